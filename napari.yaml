@@ -1,0 +1,2 @@
+name: napari-chromacell
+display_name: ChromaCell

@@ -1,0 +1,2 @@
+from .image import Image as Image
+from .shapes import Shape as Shape

@@ -1,0 +1,1 @@
+"""The ``chromacell`` command, one file per subcommand."""

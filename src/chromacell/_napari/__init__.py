@@ -1,0 +1,1 @@
+"""The napari plugin. Qt is imported here and nowhere else."""

@@ -1,0 +1,1 @@
+"""Runs over slides and folders that can be stopped and resumed."""

@@ -1,0 +1,1 @@
+"""Recipes that turn pixels into the features that prototypes live in."""

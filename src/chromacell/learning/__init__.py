@@ -1,0 +1,1 @@
+"""The ways to fill a model with prototypes, and to score it."""

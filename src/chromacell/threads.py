@@ -1,0 +1,53 @@
+"""The one thread pool that ``nogil`` kernels share."""
+
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Generator, Iterable
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from functools import cache
+from itertools import chain, islice
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_POOL_NAME = "chromacell-pool"
+
+
+def thread_count() -> int:
+    """Count the cores that this process may use, which a job scheduler may have limited."""
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def map_threads(
+    function: Callable[[Item], Result], items: Iterable[Item]
+) -> Generator[Result, None, None]:
+    """Yield ``function(item)`` in order, working only a few items ahead.
+
+    Closing the generator cancels the rest. Called from inside the pool, it works in the calling
+    thread, since the cores are taken and waiting on the pool could deadlock.
+    """
+    remaining = iter(items)
+    first = list(islice(remaining, 2))
+    if len(first) < 2 or threading.current_thread().name.startswith(_POOL_NAME):
+        yield from map(function, chain(first, remaining))
+        return
+    pending: deque[Future[Result]] = deque()
+    try:
+        for item in chain(first, remaining):
+            pending.append(_pool(os.getpid()).submit(function, item))
+            if len(pending) > 2 * thread_count():
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        wait([future for future in pending if not future.cancel()])
+
+
+@cache
+def _pool(process_id: int) -> ThreadPoolExecutor:
+    # Keyed by process, because a forked child inherits the pool but not its threads.
+    return ThreadPoolExecutor(thread_count(), thread_name_prefix=_POOL_NAME)

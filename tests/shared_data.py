@@ -1,0 +1,9 @@
+"""Real images, which live beside the repository and are never committed."""
+
+from pathlib import Path
+
+import pytest
+
+DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+
+needs_data = pytest.mark.skipif(not DATA.is_dir(), reason="needs ../shared/data")
