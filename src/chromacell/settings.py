@@ -7,7 +7,7 @@ from typing import Literal, get_args, get_origin
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
-    """Checks each field against its ``Literal`` choices, or the ``min`` and ``max`` in its metadata.
+    """Checks each field against its ``Literal`` choices, or its metadata's ``min`` and ``max``.
 
     A subclass describes its fields under "Parameters" in its docstring, which gives the tooltips
     and ``--help``.
