@@ -86,6 +86,22 @@ class Shape:
             covered &= ~_inside(hole[:, axes], rows, columns)
         return covered
 
+    def contains(self, points: NDArray[Any]) -> NDArray[np.bool_]:
+        """Tell which of the (n, 4) pixels the shape covers."""
+        outline, axes = self.outline(), self.plane_axes
+        slack = np.full(4, 0.5)
+        slack[axes] = max(self.width, 1) / 2
+        low, high = outline.min(axis=0) - slack, outline.max(axis=0) + slack
+        inside = ((points >= low) & (points <= high)).all(axis=1)
+        near = np.flatnonzero(inside)
+        # The grid that a batch of points spans grows with the square of their number.
+        for batch in np.array_split(near, len(near) // 2048 + 1):
+            (rows, row), (columns, column) = (
+                np.unique(points[batch, axis], return_inverse=True) for axis in axes
+            )
+            inside[batch] = self.covers(rows, columns)[row, column]
+        return inside
+
     def pixels(self, grid_shape: tuple[int, ...], limit: int) -> tuple[NDArray[np.int64], int]:
         """List the pixels that the shape covers in a (t, z, y, x) grid.
 

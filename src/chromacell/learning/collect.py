@@ -1,0 +1,138 @@
+"""From shapes on an image to the samples that a model learns from."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from skimage.measure import label
+
+from chromacell.image import Box, Image, ImageLike, as_image
+from chromacell.model.classes import MAX_CLASSES, PixelClass
+from chromacell.model.samples import Samples
+from chromacell.shapes import Shape
+
+_PIXELS_PER_CLASS = 4096  # kept per image: more changes no result, and slows the live loop
+_PIXELS_PER_SHAPE = 1 << 16
+_PIXELS_IN_ALL = 1 << 22
+
+
+def annotation_shapes(
+    image: ImageLike, annotation: NDArray[Any], classes: Sequence[PixelClass]
+) -> list[Shape]:
+    """Turn a mask or a layer of brush strokes into one shape per connected stroke.
+
+    Values that belong to none of `classes` are left out.
+    """
+    names = {pixel_class.value: pixel_class.name for pixel_class in classes}
+    shapes = []
+    for t, volume in enumerate(as_image(image).to_grid(np.asarray(annotation))):
+        drawn = np.flatnonzero(volume != 0)
+        if not drawn.size:
+            continue
+        where = np.column_stack(np.unravel_index(drawn, volume.shape))
+        start, stop = where.min(axis=0), where.max(axis=0) + 1
+        strokes = label(volume[tuple(map(slice, start, stop))])[tuple((where - start).T)]
+        pixels = np.column_stack([np.full(len(where), t), where]).astype(np.int32)
+        ordered = pixels[np.argsort(strokes, kind="stable")]
+        for stroke in np.split(ordered, np.bincount(strokes).cumsum()[1:-1]):
+            value = int(volume[tuple(stroke[0, 1:])])
+            if value in names:
+                shapes.append(Shape("pixels", stroke, names[value]))
+    return shapes
+
+
+def annotation_values(annotation: NDArray[Any]) -> list[int]:
+    """List the classes that an annotation holds, refusing values that cannot be classes."""
+    values = np.unique(annotation[annotation != 0])
+    wrong = values[~((values >= 1) & (values <= MAX_CLASSES) & (values == np.round(values)))]
+    if wrong.size:
+        raise ValueError(
+            f"An annotation holds the value {wrong[0]}. Use 0 for unlabelled pixels, and whole "
+            f"numbers from 1 to {MAX_CLASSES} for classes."
+        )
+    return [int(value) for value in values]
+
+
+def collect_samples(
+    image: ImageLike, shapes: Sequence[Shape], classes: Sequence[PixelClass], name: str = ""
+) -> Samples:
+    """Read the pixels under shapes, at full resolution.
+
+    Later shapes cover earlier ones. Parts that lie off the image, and pixels with missing values,
+    give no samples.
+    """
+    image = as_image(image)
+    shape_classes = _class_values(shapes, classes)
+    pixels, groups, weights = _visible_pixels(shapes, (image.n_times, *image.volume_shape))
+    counts = np.bincount(shape_classes[groups], weights[groups])
+    kept = _fair_subset(shape_classes[groups], groups)
+    pixels, groups = pixels[kept], groups[kept]
+    values = _values(image, pixels)
+    present = np.isfinite(values).all(axis=1)
+    return Samples(
+        name=name,
+        values=values[present],
+        classes=shape_classes[groups[present]],
+        groups=groups[present],
+        counts={value: int(count) for value, count in enumerate(counts) if count},
+        shapes=tuple(shapes),
+    )
+
+
+def _values(image: Image, pixels: NDArray[np.int64]) -> NDArray[Any]:
+    values = np.empty((len(pixels), image.n_channels), image.data.dtype)
+    for t in np.unique(pixels[:, 0]):
+        here = pixels[:, 0] == t
+        where = pixels[here, 1:]
+        start, stop = where.min(axis=0), where.max(axis=0) + 1
+        values[here] = image.block(Box(t, tuple(start), tuple(stop)))[tuple((where - start).T)]
+    return values
+
+
+def _class_values(shapes: Sequence[Shape], classes: Sequence[PixelClass]) -> NDArray[np.uint8]:
+    values = {pixel_class.name: pixel_class.value for pixel_class in classes}
+    for shape in shapes:
+        if shape.class_name not in values:
+            raise ValueError(
+                f"A shape has the class {shape.class_name!r}, which is not one of {list(values)}. "
+                "Add that class, or give the shape another."
+            )
+    return np.array([values[shape.class_name] for shape in shapes], np.uint8)
+
+
+def _visible_pixels(
+    shapes: Sequence[Shape], grid_shape: tuple[int, ...]
+) -> tuple[NDArray[np.int64], NDArray[np.int32], NDArray[np.int64]]:
+    """Give the covered pixels, the topmost shape at each, and each shape's pixel weight."""
+    limit = int(np.clip(_PIXELS_IN_ALL // max(len(shapes), 1), 16, _PIXELS_PER_SHAPE))
+    listed = [shape.pixels(grid_shape, limit) for shape in shapes]
+    weights = np.array([weight for _, weight in listed], np.int64)
+    pixels = np.concatenate([np.empty((0, 4), np.int64), *(pixels for pixels, _ in listed)])
+    groups = np.repeat(np.arange(len(shapes), dtype=np.int32), [len(found) for found, _ in listed])
+    places = np.ravel_multi_index(tuple(pixels.T), grid_shape)
+    topmost = len(places) - 1 - np.unique(places[::-1], return_index=True)[1]
+    pixels, groups = pixels[topmost], groups[topmost]
+    # A thinned shape lists only some of its pixels, but it hides all that lies beneath it.
+    visible = np.ones(len(pixels), bool)
+    for group in np.flatnonzero(weights > 1):
+        if shapes[group].kind != "pixels":
+            beneath = np.flatnonzero(groups < group)
+            visible[beneath[shapes[group].contains(pixels[beneath])]] = False
+    return pixels[visible], groups[visible], weights
+
+
+def _fair_subset(classes: NDArray[np.uint8], groups: NDArray[np.int32]) -> NDArray[np.intp]:
+    """Thin each class to a fixed number of pixels, taking from its largest shapes first."""
+    shuffled = np.random.default_rng(0).permutation(len(groups))
+    turn = rank_within(groups[shuffled])
+    by_turn = shuffled[np.argsort(turn, kind="stable")]
+    return np.sort(by_turn[rank_within(classes[by_turn]) < _PIXELS_PER_CLASS])
+
+
+def rank_within(keys: NDArray[Any]) -> NDArray[np.intp]:
+    """Count, for each entry, the earlier entries with the same key."""
+    order = np.argsort(keys, kind="stable")
+    ranks = np.empty(len(keys), np.intp)
+    ranks[order] = np.arange(len(keys)) - np.searchsorted(keys[order], keys[order])
+    return ranks

@@ -1,0 +1,119 @@
+"""Learning a model from samples."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from chromacell.features.color import ColorRecipe
+from chromacell.image import Image, ImageLike
+from chromacell.learning.collect import annotation_shapes, annotation_values, collect_samples
+from chromacell.learning.lvq import lvq1
+from chromacell.learning.settings import TrainSettings
+from chromacell.model.classes import PixelClass, default_class
+from chromacell.model.model import Model
+from chromacell.model.samples import Samples
+
+_PUBLISHED_NEURONS = 200
+_DEFAULTS = TrainSettings()
+
+
+def train(
+    images: Sequence[ImageLike],
+    annotations: Sequence[NDArray[Any]],
+    class_names: Sequence[str] | None = None,
+    **settings: Any,
+) -> Model:
+    """Learn to classify pixels from a few annotated ones.
+
+    Parameters
+    ----------
+    images
+        A list of images with the same channels.
+    annotations
+        An integer array per image, with its axes except C and S. 0 is unlabelled, and a class
+        keeps its value.
+    class_names
+        A name per class, by ascending value.
+    **settings
+        The fields of `TrainSettings`, such as `method` and `seed`.
+    """
+    checked = TrainSettings(**settings)
+    if isinstance(images, Image) or hasattr(images, "shape") or hasattr(annotations, "shape"):
+        raise ValueError("images and annotations are lists. Write train([image], [annotation]).")
+    if len(images) != len(annotations):
+        raise ValueError(
+            f"There are {len(images)} images and {len(annotations)} annotations. Give one each."
+        )
+    masks = [np.asarray(annotation) for annotation in annotations]
+    classes = named_classes({v for mask in masks for v in annotation_values(mask)}, class_names)
+    samples = [
+        collect_samples(image, annotation_shapes(image, mask, classes), classes, f"image {number}")
+        for number, (image, mask) in enumerate(zip(images, masks, strict=True), 1)
+    ]
+    # Full masks would swell the model file, and the caller still has them.
+    return learn([replace(each, shapes=()) for each in samples], classes, checked)
+
+
+def named_classes(values: set[int], names: Sequence[str] | None) -> list[PixelClass]:
+    """Pair the values found in annotations with names: one per value, or one each from 1 up."""
+    if names is None or not values:
+        return [default_class(value) for value in sorted(values)]
+    if len(set(names)) != len(names):
+        raise ValueError(f"The class names {list(names)} repeat. Give each class its own name.")
+    if len(names) == len(values):
+        return list(map(default_class, sorted(values), names))
+    if len(names) >= max(values):
+        return [default_class(value, name) for value, name in enumerate(names, 1)]
+    raise ValueError(
+        f"There are {len(names)} class names for the annotated values {sorted(values)}. "
+        "Give one name per value."
+    )
+
+
+def learn(
+    samples: Sequence[Samples], classes: Sequence[PixelClass], settings: TrainSettings = _DEFAULTS
+) -> Model:
+    """Learn from samples alone, such as a saved model's together with new ones."""
+    drawn = _usable(samples, classes)
+    values = np.concatenate([each.values for each in drawn]).astype(np.float32)
+    labels = np.concatenate([each.classes for each in drawn])
+    codebook = lvq1(
+        values, labels, settings.prototypes or _PUBLISHED_NEURONS, settings.order, settings.seed
+    )
+    return Model(
+        recipe=ColorRecipe(values.shape[1]),
+        prototypes=codebook.prototypes,
+        prototype_classes=codebook.classes,
+        prototype_colors=codebook.prototypes,
+        map_edges=codebook.map_edges,
+        reach=float(values.std()),
+        classes=tuple(sorted(classes, key=lambda pixel_class: pixel_class.value)),
+        settings=asdict(settings),
+        samples=tuple(samples),
+    )
+
+
+def _usable(samples: Sequence[Samples], classes: Sequence[PixelClass]) -> list[Samples]:
+    """Keep the images that have samples, once it is clear that a model can come of them."""
+    drawn = [each for each in samples if len(each.classes)]
+    if not drawn:
+        if any(each.shapes for each in samples):
+            raise ValueError("The shapes cover no pixel of the image. Draw them on the image.")
+        raise ValueError("There are no samples. Draw or label some pixels of at least two classes.")
+    names = {pixel_class.value: pixel_class.name for pixel_class in classes}
+    present = {int(value) for each in drawn for value in np.unique(each.classes)}
+    if unknown := present - set(names):
+        raise ValueError(f"Samples have the class values {sorted(unknown)}. Add those classes.")
+    if len(present) < 2:
+        raise ValueError(
+            f"All samples are of one class, {names[present.pop()]!r}. "
+            "Add samples of at least one more, such as the background."
+        )
+    channels = {each.values.shape[1]: each.name for each in drawn}
+    if len(channels) > 1:
+        found = " and ".join(f"{name} has {count}" for count, name in channels.items())
+        raise ValueError(f"The images differ in their channels: {found}. Use one kind per model.")
+    return drawn
