@@ -1,3 +1,12 @@
+from .cells.doubt import cell_doubt as cell_doubt
+from .cells.editor import CellEditor as CellEditor
+from .cells.find import find_cells as find_cells
+from .cells.given import measure_cells as measure_cells
+from .cells.result import Cells as Cells
+from .cells.settings import CellSettings as CellSettings
+from .cells.setup import CellSetup as CellSetup
+from .cells.types import CellTypes as CellTypes
+from .cells.types import train_cell_types as train_cell_types
 from .image import Image as Image
-from .shapes import Shape as Shape
 from .learning.train import train as train
+from .shapes import Shape as Shape

@@ -1,0 +1,250 @@
+"""Finding cells block by block, on a grid that only the image's shape decides.
+
+A picture in memory and a slide on a cluster go through the same blocks, so they give the same
+cells. `CellFinder.find` looks at one block and its surroundings, in any order and on any machine.
+`Stitcher.add` takes the results in order, and gives each cell to the first block that it touches.
+"""
+
+import math
+from collections.abc import Generator, Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from chromacell.cells.measure import among, as_table, measure_box
+from chromacell.cells.scene import Scene, make_box
+from chromacell.cells.segment import Survey, segment, survey
+from chromacell.cells.shape import Columns
+from chromacell.cells.sums import bounding_boxes
+from chromacell.image import Box, Triple
+from chromacell.model.tiles import tile_boxes
+from chromacell.threads import map_threads
+
+BLOCK_2D = (1, 1024, 1024)
+BLOCK_3D = (64, 256, 256)
+MAX_HALO = 512
+
+
+@dataclass(frozen=True, eq=False)
+class FoundBlock:
+    """The cells that touch a block, whole, before they have their final numbers.
+
+    Parameters
+    ----------
+    box
+        The block.
+    classes
+        The block's class map, with every class that makes cells turned into background.
+    predicted
+        The block's class map as it came.
+    extent
+        The box around the cells, which may reach past the block.
+    labels, parts
+        For `extent`: the cells, counted from 1, and the classes of their pixels.
+    columns
+        Their measurements.
+    """
+
+    box: Box
+    classes: NDArray[np.uint8]
+    predicted: NDArray[np.uint8]
+    extent: Box
+    labels: NDArray[np.int32]
+    parts: NDArray[np.uint8]
+    columns: Columns
+
+
+@dataclass(frozen=True, eq=False)
+class Tile:
+    """A finished block. Its arrays are (z, y, x), and no later block changes them.
+
+    `classes` agrees with the cells, and `predicted` is the class map as it came. The rows are
+    those of the cells that first appear in this block.
+    """
+
+    box: Box
+    labels: NDArray[np.int32]
+    classes: NDArray[np.uint8]
+    predicted: NDArray[np.uint8]
+    columns: Columns
+    scene: Scene = field(repr=False)
+
+    @property
+    def nuclei(self) -> NDArray[np.int32]:
+        return self.labels * among(self.classes, self.scene.setup.nucleus)
+
+    @property
+    def table(self) -> pd.DataFrame:
+        return as_table(self.scene, [self.columns])
+
+
+class CellFinder:
+    """Finds the cells of a scene. It can be sent to other processes."""
+
+    def __init__(self, scene: Scene) -> None:
+        self.scene = scene
+        self.block_shape: Triple = BLOCK_3D if scene.is_3d else BLOCK_2D
+        self._surveys: dict[int, Survey] = {}
+
+    def blocks(self) -> list[Box]:
+        """List the blocks, in the order in which they must be stitched."""
+        volumes = map(self.scene.frame.volume, range(self.scene.frame.n_times))
+        return [box for volume in volumes for box in tile_boxes(volume, self.block_shape)]
+
+    def survey(self, t: int) -> Survey:
+        """Take the statistics of a time point, once. Call it before sending the finder away."""
+        if t not in self._surveys:
+            self._surveys[t] = survey(self.scene, t)
+        return self._surveys[t]
+
+    def tiles(self) -> Generator[Tile, None, None]:
+        """Find and stitch every block on this machine's cores. Closing the generator cancels."""
+        yield from map(Stitcher(self.scene).add, map_threads(self.find, self._surveyed_blocks()))
+
+    def _surveyed_blocks(self) -> Iterator[Box]:
+        blocks = self.blocks()
+        for box in blocks:
+            if len(blocks) > self.scene.frame.n_times:
+                self.survey(box.t)
+            yield box
+
+    def find(self, box: Box) -> FoundBlock:
+        """Find and measure the cells that touch a block. Any thread may call this."""
+        scene, found = self.scene, self.survey(box.t)
+        limit = scene.frame.volume_shape
+        most = MAX_HALO // 8 if scene.is_3d else MAX_HALO
+        halo = min(max(8 * found.radius, 16), most)
+        trust = scene.trust if scene.is_predicted else ()
+        while True:
+            z, y, x = (math.ceil(halo / step) for step in scene.steps)
+            window = box.grown((z, y, x), limit)
+            maps = scene.read(window, "classes", *trust)
+            labels, parts = segment(scene, found, window, maps["classes"])
+            bounds = bounding_boxes(np.ascontiguousarray(labels), int(labels.max()))
+            core = box.within(window)
+            touching = bounding_boxes(np.ascontiguousarray(labels[core]), len(bounds))[:, 3] > 0
+            cut = touching & _cut_by(window, bounds, limit)
+            if halo >= most or not cut.any():
+                break
+            halo = min(3 * halo, most)
+        if cut.any():
+            # No window holds these giants, so each block keeps its own part of them.
+            outside = np.ones(labels.shape, bool)
+            outside[core] = False
+            labels[outside & np.r_[False, cut][labels]] = 0
+
+        predicted = maps["classes"][core]
+        classes = predicted.copy()
+        classes[among(classes, scene.setup.values)] = found.background
+        extent = _around(window, bounds[touching])
+        crop = extent.within(window)
+        labels, parts = _kept(labels[crop], touching), parts[crop]
+        at_hand = {name: maps[name][crop] for name in trust} or None
+        numbers = np.arange(touching.sum()) + 1
+        columns = measure_box(scene, extent, labels, parts, numbers, at_hand)
+        return FoundBlock(box, classes, predicted, extent, labels, parts, columns)
+
+
+class Stitcher:
+    """Numbers cells, block after block, so that one on a seam counts once.
+
+    Blocks may be left out, but those given must be in the order of `CellFinder.blocks`. To resume
+    a run, keep `count` and `overhang` and pass them to a new stitcher.
+
+    Attributes
+    ----------
+    count
+        The number of cells so far.
+    overhang
+        Shape (n, 6): t, z, y, x, label and class of their pixels in blocks still to come.
+    """
+
+    def __init__(
+        self, scene: Scene, count: int = 0, overhang: NDArray[np.int32] | None = None
+    ) -> None:
+        self.scene = scene
+        self.count = count
+        self.overhang = np.empty((0, 6), np.int32) if overhang is None else overhang
+
+    def add(self, found: FoundBlock) -> Tile:
+        """Finish the next block."""
+        box, extent = found.box, found.extent
+        self.overhang = self.overhang[self.overhang[:, 0] == box.t]
+        labels, columns = self._new_cells(found)
+        columns = columns | {"label": columns["label"] + self.count}
+        labels = labels + np.int32(self.count) * (labels > 0)
+        self.count += len(columns["label"])
+
+        tile_labels, tile_classes = np.zeros(box.shape, np.int32), found.classes.copy()
+        shared = _overlap(box, extent)
+        inner, outer = shared.within(extent), shared.within(box)
+        tile_labels[outer] = labels[inner]
+        np.copyto(tile_classes[outer], found.parts[inner], where=labels[inner] > 0)
+        here, place = self._overhang_in(box)
+        tile_labels[place], tile_classes[place] = self.overhang[here, 4:].T
+        labels[inner] = 0
+        place = np.unravel_index(np.flatnonzero(labels != 0), labels.shape)
+        pixels = np.transpose(place) + extent.start
+        beyond = [np.full(len(pixels), box.t), pixels, labels[place], found.parts[place]]
+        self.overhang = np.vstack([self.overhang[~here], np.column_stack(beyond)], dtype=np.int32)
+        return Tile(box, tile_labels, tile_classes, found.predicted, columns, self.scene)
+
+    def _new_cells(self, found: FoundBlock) -> tuple[NDArray[np.int32], Columns]:
+        """Drop the cells that earlier blocks have, and trim any that they saw differently."""
+        labels, count = found.labels, len(found.columns["label"])
+        taken = _finished(found.box, found.extent)
+        taken[self._overhang_in(found.extent)[1]] = True
+        lost = np.bincount(labels[taken], minlength=count + 1)[1:]
+        if not lost.any():
+            return labels, found.columns
+        labels = np.where(taken, 0, labels)
+        cores = labels[among(found.parts, self.scene.setup.kinds)]
+        left = np.bincount(cores, minlength=count + 1)[1:]
+        keep = (lost == 0) | (left > lost)
+        labels, numbers = _kept(labels, keep), np.arange(keep.sum()) + 1
+        if lost[keep].any():
+            return labels, measure_box(self.scene, found.extent, labels, found.parts, numbers)
+        columns = {name: values[keep] for name, values in found.columns.items()}
+        return labels, columns | {"label": numbers}
+
+    def _overhang_in(self, box: Box) -> tuple[NDArray[np.bool_], tuple[NDArray[Any], ...]]:
+        place = self.overhang[:, 1:4] - box.start
+        inside = ((place >= 0) & (place < box.shape)).all(axis=1)
+        return inside, tuple(place[inside].T)
+
+
+def _finished(block: Box, extent: Box) -> NDArray[np.bool_]:
+    """Mark the pixels of `extent` that lie in blocks before `block`, in reading order."""
+    finished = np.zeros(extent.shape, bool)
+    level = _overlap(block, extent).within(extent)
+    for axis in range(3):
+        finished[(*level[:axis], slice(level[axis].start))] = True
+    return finished
+
+
+def _cut_by(window: Box, bounds: NDArray[np.int64], limit: Triple) -> NDArray[np.bool_]:
+    before = (bounds[:, :3] == 0) & np.greater(window.start, 0)
+    after = (bounds[:, 3:] == window.shape) & np.less(window.stop, limit)
+    return np.asarray((before | after).any(axis=1))
+
+
+def _around(window: Box, bounds: NDArray[np.int64]) -> Box:
+    if not len(bounds):
+        return make_box(window.t, window.start, np.add(window.start, 1))
+    start, stop = bounds[:, :3].min(axis=0), bounds[:, 3:].max(axis=0)
+    return make_box(window.t, start + window.start, stop + window.start)
+
+
+def _overlap(first: Box, second: Box) -> Box:
+    start = np.maximum(first.start, second.start)
+    return make_box(first.t, start, np.maximum(np.minimum(first.stop, second.stop), start))
+
+
+def _kept(labels: NDArray[np.int32], keep: NDArray[np.bool_]) -> NDArray[np.int32]:
+    """Keep the chosen labels, counted from 1 without gaps."""
+    numbers = np.zeros(len(keep) + 1, np.int32)
+    numbers[1:][keep] = np.arange(keep.sum()) + 1
+    return numbers.take(labels)

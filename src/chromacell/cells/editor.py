@@ -1,0 +1,250 @@
+"""Proofreading cells, with undo."""
+
+import zlib
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+
+from chromacell.cells.cut import cut_along
+from chromacell.cells.given import label_boxes, only
+from chromacell.cells.measure import among, as_table, commonest, measure_box
+from chromacell.cells.result import Cells
+from chromacell.cells.scene import make_box
+from chromacell.cells.segment import background_class
+from chromacell.image import Box
+
+
+@dataclass(frozen=True, eq=False)
+class Change:
+    """What an edit, an undo or a redo did.
+
+    Parameters
+    ----------
+    box
+        Where pixels may have changed. Rejected cells may also lie there at other time points.
+    removed, added
+        The labels of the rows that went and came. A cell that changed is in both.
+    """
+
+    box: Box
+    removed: tuple[int, ...]
+    added: tuple[int, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class _Patch:
+    """The pixels and rows that replace the `removed` cells, and the edit that they belong to."""
+
+    edit: dict[str, Any]
+    box: Box
+    where: tuple[NDArray[Any], ...]
+    labels: NDArray[np.int32]
+    classes: NDArray[np.uint8]
+    removed: tuple[int, ...]
+    rows: pd.DataFrame
+
+
+class CellEditor:
+    """Edits cells in place. Only the cells that an edit touches are measured again.
+
+    The arrays of `cells` stay the same objects, and ``cells.table`` is replaced after each edit.
+    Positions are (t, z, y, x) in pixels, as in `Shape`. A refused edit changes nothing.
+    """
+
+    def __init__(self, cells: Cells) -> None:
+        self.cells = cells
+        self._labels, self._nuclei, self._classes = map(
+            cells.scene.frame.to_grid, (cells.labels, cells.nuclei, cells.classes)
+        )
+        self._bounds: dict[int, list[int]] = {}
+        for t, volume in enumerate(self._labels):
+            self._note_bounds(Box(t, (0, 0, 0), volume.shape), volume)
+        self._last_label = max(self._bounds, default=0)
+        self._origin = zlib.crc32(repr(self._bounds).encode())
+        self._background = background_class(self._classes, cells.setup.values)
+        self._done: list[_Patch] = []
+        self._undone: list[_Patch] = []
+
+    @property
+    def can_undo(self) -> bool:
+        return bool(self._done)
+
+    @property
+    def can_redo(self) -> bool:
+        return bool(self._undone)
+
+    @property
+    def new_label(self) -> int:
+        """A number that no cell has, for painting a new one."""
+        return max(self._last_label, max(self._bounds, default=0)) + 1
+
+    def box(self, *labels: int) -> Box:
+        """Give the box around one cell, or around several of one time point."""
+        for label in labels:
+            if label not in self._bounds:
+                raise ValueError(f"There is no cell {label}. Choose one from the table.")
+        bounds = np.array([self._bounds[label] for label in labels])
+        if np.ptp(bounds[:, 0]):
+            raise ValueError("The cells are at different time points. Choose cells of one.")
+        return make_box(bounds[0, 0], bounds[:, 1:4].min(axis=0), bounds[:, 4:].max(axis=0))
+
+    def merge(self, labels: Iterable[int]) -> Change:
+        """Make several cells one, under the lowest of their numbers."""
+        chosen = sorted({int(label) for label in labels})
+        if len(chosen) < 2:
+            raise ValueError("Merging needs two cells or more. Select them first.")
+        where = self._pixels_of(chosen)
+        return self._edit({"kind": "merge", "labels": chosen}, where, chosen[0])
+
+    def reject(self, labels: Iterable[int]) -> Change:
+        """Remove cells. Their pixels become background."""
+        chosen = sorted({int(label) for label in labels})
+        if not chosen:
+            raise ValueError("No cell is chosen. Select the cells to reject first.")
+        where = self._pixels_of(chosen)
+        return self._edit({"kind": "reject", "labels": chosen}, where, 0, self._background)
+
+    def split(self, line: ArrayLike, label: int | None = None) -> Change:
+        """Cut the cells that a line crosses, or only the cell `label`.
+
+        The line is (n, 4). In a stack, the cut goes through every plane. The largest part of a
+        cell keeps its number.
+        """
+        line = _positions(line, float)
+        chosen = None if label is None else int(label)
+        where, numbers = cut_along(line, self._labels, self.box, chosen, self.new_label)
+        return self._edit({"kind": "split", "line": line.tolist(), "label": chosen}, where, numbers)
+
+    def repaint(self, pixels: ArrayLike, label: int, nucleus: bool = False) -> Change:
+        """Give (n, 4) pixels of one time point to a cell, as its nucleus or its cytoplasm.
+
+        Label 0 erases, and `new_label` starts a new cell.
+        """
+        pixels, setup = _positions(pixels, np.int64), self.cells.setup
+        pixels = np.unique(pixels[((pixels >= 0) & (pixels < self._labels.shape)).all(1)], axis=0)
+        if not len(pixels) or not 0 <= label < 2**31:
+            raise ValueError(f"Nothing is painted as cell {label}. Paint on the image.")
+        if len({*pixels[:, 0].tolist(), self._bounds.get(label, pixels[0])[0]}) > 1:
+            raise ValueError(f"Cell {label} would span time points. Paint it at one of them.")
+        kind = self._kind(label) if label in self._bounds else setup.kinds[0]
+        if nucleus and setup.nucleus and kind not in setup.nucleus:
+            kind = setup.nucleus[0]
+        elif not nucleus and setup.cytoplasm and kind in setup.nucleus:
+            kind = setup.cytoplasm[0]
+        edit = {"kind": "repaint", "pixels": pixels.tolist(), "label": int(label)}
+        edit["nucleus"] = bool(nucleus)
+        return self._edit(edit, tuple(pixels.T), label, kind if label else self._background)
+
+    def undo(self) -> Change | None:
+        """Take back the last edit, if there is one."""
+        return self._step(self._done, self._undone)
+
+    def redo(self) -> Change | None:
+        """Make the last edit that was undone again, if there is one."""
+        return self._step(self._undone, self._done)
+
+    def to_data(self) -> dict[str, Any]:
+        """Describe the edits in force with what JSON can hold."""
+        return {"origin": self._origin, "edits": [patch.edit for patch in self._done]}
+
+    def replay(self, data: Mapping[str, Any]) -> None:
+        """Make saved edits again, on the same cells as they were made on. Each can be undone."""
+        if self._done or not isinstance(data, Mapping) or data.get("origin") != self._origin:
+            raise ValueError(
+                "These edits were made on other cells. Find the cells again with the same image, "
+                "model and settings, and open the edits before making new ones."
+            )
+        edits: dict[str, Any] = {"merge": self.merge, "reject": self.reject}
+        edits |= {"split": self.split, "repaint": self.repaint}
+        try:
+            for edit in data["edits"]:
+                edits[edit["kind"]](**{key: edit[key] for key in edit if key != "kind"})
+        except (KeyError, TypeError, ValueError) as error:
+            while self.undo():
+                pass
+            self._undone.clear()
+            raise ValueError(f"The saved edits are damaged ({error}). Use another copy.") from error
+
+    def _kind(self, label: int) -> int:
+        box = self.box(label)
+        labels, classes = (grid[box.t][box.slices] for grid in (self._labels, self._classes))
+        return commonest(only(labels, np.array([label])), classes, self.cells.setup.kinds, 1)[1]
+
+    def _pixels_of(self, labels: list[int]) -> tuple[NDArray[Any], ...]:
+        pixels = []
+        for label, box in zip(labels, map(self.box, labels), strict=True):
+            inside = np.argwhere(self._labels[box.t][box.slices] == label) + box.start
+            pixels.append(np.insert(inside, 0, box.t, axis=1))
+        return tuple(np.concatenate(pixels).T)
+
+    def _edit(
+        self,
+        edit: dict[str, Any],
+        where: tuple[NDArray[Any], ...],
+        labels: Any,
+        classes: Any = None,
+    ) -> Change:
+        """Give new labels, and perhaps classes, to the pixels `where`."""
+        labels = np.broadcast_to(labels, where[0].shape)
+        classes = self._classes[where] if classes is None else classes
+        touched = np.setdiff1d(np.union1d(self._labels[where], labels), [0])
+        removed = tuple(label for label in touched.tolist() if label in self._bounds)
+        pixels, t = np.transpose(where[1:]), where[0][0]
+        corners = np.array([self._bounds[label][1:] for label in removed], int).reshape(-1, 6)
+        start = np.vstack([pixels, corners[:, :3]]).min(axis=0)
+        box = make_box(t, start, np.vstack([pixels + 1, corners[:, 3:]]).max(axis=0))
+        rows = self.cells.table.iloc[:0]
+        if edit["kind"] != "reject":
+            new_labels = self._labels[t][box.slices].copy()
+            new_classes = self._classes[t][box.slices].copy()
+            local = tuple((pixels - start).T)
+            new_labels[local], new_classes[local] = labels, classes
+            left, scene = np.intersect1d(touched, new_labels), self.cells.scene
+            columns = measure_box(scene, box, only(new_labels, left), new_classes, left)
+            rows = as_table(scene, [columns])
+        self._undone = [_Patch(edit, box, where, labels, classes, removed, rows)]
+        change = self.redo()
+        assert change is not None
+        return change
+
+    def _step(self, source: list[_Patch], target: list[_Patch]) -> Change | None:
+        """Apply the last patch of one stack, and put its inverse on the other."""
+        if not source:
+            return None
+        patch, table = source.pop(), self.cells.table
+        where, box, added = patch.where, patch.box, tuple(patch.rows["label"].tolist())
+        going = table["label"].isin(patch.removed).to_numpy()
+        before = self._labels[where], self._classes[where]
+        target.append(_Patch(patch.edit, box, where, *before, added, table[going]))
+        self._labels[where], self._classes[where] = patch.labels, patch.classes
+        self._nuclei[where] = patch.labels * among(self._classes[where], self.cells.setup.nucleus)
+        for label in patch.removed:
+            del self._bounds[label]
+        for t in np.unique(where[0]) if added else ():
+            numbers = np.array(added)
+            self._note_bounds(
+                box._replace(t=int(t)), only(self._labels[t][box.slices], numbers), numbers
+            )
+        parts = [table[~going], patch.rows] if added else [table[~going]]
+        self.cells.table = pd.concat(parts).sort_values("label", ignore_index=True)
+        return Change(box, patch.removed, added)
+
+    def _note_bounds(
+        self, box: Box, labels: NDArray[np.int32], numbers: NDArray[Any] | None = None
+    ) -> None:
+        present, boxes = label_boxes(labels)
+        present = present if numbers is None else numbers[present - 1]
+        bounds = np.insert(boxes + box.start * 2, 0, box.t, axis=1)
+        self._bounds.update(zip(present.tolist(), bounds.tolist(), strict=True))
+
+
+def _positions(values: ArrayLike, dtype: type) -> NDArray[Any]:
+    positions = np.asarray(values, float)
+    if positions.ndim != 2 or not 2 <= positions.shape[1] <= 4 or not np.isfinite(positions).all():
+        raise ValueError(f"The positions have shape {positions.shape}. Give (n, 4) numbers: TZYX.")
+    positions = np.pad(positions, ((0, 0), (4 - positions.shape[1], 0)))
+    return positions if dtype is float else np.rint(positions).astype(dtype)

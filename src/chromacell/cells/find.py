@@ -1,0 +1,83 @@
+"""Finding and measuring the cells of an image that fits in memory."""
+
+from collections.abc import Generator
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from chromacell.cells.blocks import CellFinder
+from chromacell.cells.measure import among, as_table
+from chromacell.cells.result import Cells
+from chromacell.cells.scene import Scene
+from chromacell.cells.setup import CellSetup, ClassChoice
+from chromacell.image import Array, Image, ImageLike
+from chromacell.model.predictor import Predictor
+
+if TYPE_CHECKING:
+    from chromacell.model.model import Model
+
+
+def find_cells(
+    classes: Array | Image | Predictor,
+    nucleus: ClassChoice = None,
+    cytoplasm: ClassChoice = None,
+    *,
+    anucleate: ClassChoice = None,
+    image: ImageLike | None = None,
+    model: "Model | None" = None,
+    confidence: Array | None = None,
+    unfamiliar: Array | None = None,
+    **settings: Any,
+) -> Cells:
+    """Turn a class map into numbered, measured cells.
+
+    Parameters
+    ----------
+    classes
+        The class of each pixel: a 2-D array, an array with the image's axes except C and S, or
+        an `Image` that names its axes.
+    nucleus
+        The class of nuclei, or several. A class is given by value or, with `model`, by name.
+        With no class given, those that the model keeps are used.
+    cytoplasm
+        The class around a nucleus that belongs to its cell.
+    anucleate
+        The classes of objects that have no nucleus, such as red cells.
+    image
+        Gives the pixel size and the intensities, and lets outlines follow its colours.
+    model
+        Names the classes, and adds each cell's mean confidence and unfamiliar share.
+    confidence, unfamiliar
+        The model's maps, if they are already computed.
+    **settings
+        Fields of `CellSettings`, such as ``pixel_size=0.25``.
+    """
+    if isinstance(classes, Predictor):
+        model = classes.model
+    setup = CellSetup.choose(nucleus, cytoplasm, anucleate, model=model, **settings)
+    scene = Scene(
+        classes, setup, image=image, model=model, confidence=confidence, unfamiliar=unfamiliar
+    )
+    steps = finding_cells(scene)
+    while True:
+        try:
+            next(steps)
+        except StopIteration as finished:
+            return finished.value
+
+
+def finding_cells(scene: Scene) -> Generator[float, None, Cells]:
+    """Yield the share of the work done, and return the cells. Closing the generator cancels."""
+    frame, finder = scene.frame, CellFinder(scene)
+    shape = (frame.n_times, *frame.volume_shape)
+    labels, nuclei = np.empty(shape, np.int32), np.empty(shape, np.int32)
+    classes = np.empty(shape, np.uint8)
+    rows, total = [], len(finder.blocks())
+    for tile in finder.tiles():
+        where = (tile.box.t, *tile.box.slices)
+        labels[where], classes[where] = tile.labels, tile.classes
+        np.multiply(tile.labels, among(tile.classes, scene.setup.nucleus), out=nuclei[where])
+        rows.append(tile.columns)
+        yield len(rows) / total
+    labels, nuclei, classes = map(frame.from_grid, (labels, nuclei, classes))
+    return Cells(labels, nuclei, classes, as_table(scene, rows), scene)

@@ -1,0 +1,179 @@
+"""The inputs that cells are found in, read box by box."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import product
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from chromacell.cells.setup import CellSetup
+from chromacell.image import Array, Box, Image, ImageLike, as_image
+from chromacell.model.engine import Maps, Output
+from chromacell.model.predictor import Predictor
+
+if TYPE_CHECKING:
+    from chromacell.model.model import Model
+
+TRUST: tuple[Output, ...] = ("confidence", "unfamiliar")
+_SAMPLE_SIDE = 384
+_SAMPLES_PER_AXIS = 5
+_SAMPLE_DEPTH = 64
+
+
+class Scene:
+    """A class map, its image and its model's maps. None of them needs to be in memory.
+
+    Parameters
+    ----------
+    classes
+        A sliceable array with the image's label axes, an `Image` that names its axes, or a
+        `Predictor`, which brings its own image and model.
+    setup
+        Which classes make a cell.
+    image, model, confidence, unfamiliar
+        As in `find_cells`.
+
+    Attributes
+    ----------
+    frame
+        An image with the scene's axes and sizes: the image itself, or else the class map.
+    spacing
+        The pixel size in µm by axis. It is empty unless every spatial axis has one.
+    """
+
+    def __init__(
+        self,
+        classes: Array | Image | Predictor,
+        setup: CellSetup,
+        *,
+        image: ImageLike | None = None,
+        model: "Model | None" = None,
+        confidence: Array | None = None,
+        unfamiliar: Array | None = None,
+    ) -> None:
+        self.setup = setup
+        self._predictor = classes if isinstance(classes, Predictor) else None
+        if self._predictor is not None:
+            image, model, classes = self._predictor.image, self._predictor.model, None
+        self.image = None if image is None else as_image(image)
+        self.frame = self.image or label_frame(classes)
+        given: dict[Output, Any] = {"classes": classes}
+        given |= {"confidence": confidence, "unfamiliar": unfamiliar}
+        self._maps = {name: self.named(map_) for name, map_ in given.items() if map_ is not None}
+        if model is not None and self.image is not None and self._predictor is None:
+            self._predictor = Predictor(model, self.image)
+        self.trust = tuple(name for name in TRUST if self._predictor or name in self._maps)
+        self.class_names = {} if model is None else model.class_names
+        self.spacing = self._spacing()
+
+    def named(self, labels: Array | Image) -> Image:
+        """Name the axes of a map, after checking that it fits the scene."""
+        named = labels if isinstance(labels, Image) else None
+        data = labels if named is None else named.data
+        shape, wanted = tuple(np.shape(data)), self.frame.label_shape
+        if named is None:
+            fits = shape == wanted
+        else:
+            sizes = [(one.n_times, one.volume_shape) for one in (as_image(named), self.frame)]
+            fits = sizes[0] == sizes[1] and named.n_channels == 1
+        if not fits:
+            raise ValueError(
+                f"The labels have shape {shape}, but the image has {wanted} "
+                f"({self.frame.label_axes}). Use labels made for this image."
+            )
+        return named or Image(data, self.frame.label_axes)
+
+    @property
+    def is_3d(self) -> bool:
+        return self.frame.volume_shape[0] > 1
+
+    @cached_property
+    def voxel(self) -> NDArray[np.float64]:
+        """The (z, y, x) size of a voxel: in µm if calibrated, or else in pixels."""
+        return np.array([self.spacing.get(axis, 1.0) for axis in "ZYX"])
+
+    @cached_property
+    def steps(self) -> NDArray[np.float64]:
+        """The (z, y, x) size of a voxel, in pixel widths."""
+        return self.voxel / self.voxel[2]
+
+    def read(self, box: Box, *outputs: Output) -> Maps:
+        """Give the classes of a box, or the maps named in `trust`, each as (z, y, x)."""
+        maps = {name: self._maps[name].block(box)[..., 0] for name in outputs if name in self._maps}
+        missing = [name for name in outputs if name not in maps]
+        if missing and self._predictor is not None:
+            maps |= self._predictor.compute(box, *missing)
+        if "classes" in maps:
+            maps["classes"] = whole_numbers(maps["classes"], np.uint8)
+        return maps
+
+    @property
+    def is_predicted(self) -> bool:
+        """Whether the classes are computed as they are read."""
+        return "classes" not in self._maps
+
+    def sample_boxes(self, t: int) -> Iterator[Box]:
+        """Give the fixed boxes that stand for a time point: all of it, unless it is large."""
+        depth, height, width = self.frame.volume_shape
+        per_axis = 2 if self.is_3d else _SAMPLES_PER_AXIS
+        first = max(depth - _SAMPLE_DEPTH, 0) // 2
+        spans = [_spans(length, per_axis) for length in (height, width)]
+        for (top, bottom), (left, right) in product(*spans):
+            yield Box(t, (first, top, left), (min(first + _SAMPLE_DEPTH, depth), bottom, right))
+
+    def _spacing(self) -> dict[str, float]:
+        settings = self.setup.settings
+        known = dict(self._maps["classes"].spacing) if "classes" in self._maps else {}
+        known |= self.frame.spacing
+        if settings.pixel_size:
+            known |= {"Y": settings.pixel_size, "X": settings.pixel_size}
+        if settings.z_step:
+            known["Z"] = settings.z_step
+        axes = "ZYX" if self.is_3d else "YX"
+        if set(axes) <= set(known):
+            return {axis: known[axis] for axis in axes}
+        if self.is_3d and (settings.pixel_size or settings.z_step):
+            raise ValueError("The stack's voxel size is half known. Give pixel_size and z_step.")
+        return {}
+
+
+def label_frame(labels: Array | Image) -> Image:
+    """Name the axes of a map that comes with no image."""
+    if isinstance(labels, Image):
+        return as_image(labels)
+    if np.ndim(labels) != 2:
+        raise ValueError(
+            f"The labels have shape {np.shape(labels)}, and their axes have no names. Pass "
+            'image= too, or name them, as in chromacell.Image(labels, axes="ZYX").'
+        )
+    return Image(labels, "YX")
+
+
+def whole_numbers(values: NDArray[Any], dtype: type[np.integer]) -> NDArray[Any]:
+    """Convert a map to `dtype`, unless that would change a value."""
+    if values.dtype == dtype and np.dtype(dtype).kind == "u":
+        return values
+    with np.errstate(invalid="ignore"):
+        converted = values.astype(dtype)
+    wrong = (converted != values) | (converted < 0)
+    if wrong.any():
+        raise ValueError(
+            f"The labels hold the value {values[wrong][0]}. Give whole numbers from 0 to "
+            f"{np.iinfo(dtype).max}, such as the result of model.predict."
+        )
+    return converted
+
+
+def _spans(length: int, count: int) -> list[tuple[int, int]]:
+    if length <= count * _SAMPLE_SIDE:
+        return [(0, length)]
+    starts = [(2 * i + 1) * length // (2 * count) - _SAMPLE_SIDE // 2 for i in range(count)]
+    return [(start, start + _SAMPLE_SIDE) for start in starts]
+
+
+def make_box(t: int, start: Any, stop: Any) -> Box:
+    """Make a box from NumPy's numbers."""
+    z0, y0, x0, z1, y1, x1 = map(int, (*start, *stop))
+    return Box(int(t), (z0, y0, x0), (z1, y1, x1))

@@ -1,0 +1,173 @@
+"""Cell types, learned from a few examples by LVQ on their measurements."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+# Where a cell lies, what it is numbered and how sure a model was say nothing about its type.
+_NOT_FEATURES = re.compile(
+    r"(label|id|index|cell_id|time|t|frame|file|type|on_border|confidence|unfamiliar_share|doubt"
+    r"|edited|[zyx](_px|_um)?|row|col|column|(centroid|bbox|position|unnamed)(\b|_).*)",
+    re.IGNORECASE,
+)
+_CLIP = 5.0
+
+
+@dataclass(frozen=True, eq=False)
+class CellTypes:
+    """Gives each cell the type of its nearest prototype.
+
+    Parameters
+    ----------
+    names
+        The types.
+    columns
+        The measurements that it goes by.
+    center, scale
+        Per column: what brings it to a mean of 0 and a spread of 1.
+    metric
+        Shape (column, axis): the learned map into the space where distances are taken.
+    prototypes, prototype_types
+        Shape (prototype, axis), and for each one the index of its type.
+    """
+
+    names: tuple[str, ...]
+    columns: tuple[str, ...]
+    center: NDArray[np.float64] = field(repr=False)
+    scale: NDArray[np.float64] = field(repr=False)
+    metric: NDArray[np.float64] = field(repr=False)
+    prototypes: NDArray[np.float64] = field(repr=False)
+    prototype_types: NDArray[np.int64] = field(repr=False)
+
+    def predict(self, table: "pd.DataFrame") -> NDArray[Any]:
+        """Give one name per row."""
+        return np.array(self.names, object)[self._distances(table).argmin(axis=1)]
+
+    def confidence(self, table: "pd.DataFrame") -> NDArray[np.float64]:
+        """Rate each row's type from 0 (a tie with another type) to 1."""
+        nearest, second = np.sort(self._distances(table), axis=1)[:, :2].T
+        return (second - nearest) / np.maximum(second + nearest, 1e-12)
+
+    def differential(self, table: "pd.DataFrame") -> "pd.DataFrame":
+        """Count each type, with its percentage. A "type" column, if any, is taken as it is."""
+        import pandas as pd
+
+        types = table["type"] if "type" in table else pd.Series(self.predict(table))
+        found = types[types != ""].value_counts()
+        counts = found.reindex(list(dict.fromkeys([*self.names, *found.index])), fill_value=0)
+        percent = 100 * counts.to_numpy() / max(counts.sum(), 1)
+        return pd.DataFrame({"type": counts.index, "count": counts.to_numpy(), "percent": percent})
+
+    def to_data(self) -> dict[str, Any]:
+        """Describe the types with what JSON can hold."""
+        return {name: np.asarray(value).tolist() for name, value in vars(self).items()}
+
+    @classmethod
+    def from_data(cls, data: Mapping[str, Any]) -> "CellTypes":
+        """Undo `to_data`."""
+        names, columns = (tuple(map(str, data[key])) for key in ("names", "columns"))
+        center, scale, metric, prototypes = (
+            np.array(data[key], float) for key in ("center", "scale", "metric", "prototypes")
+        )
+        owners = np.array(data["prototype_types"], np.int64)
+        if not (
+            center.shape == scale.shape == metric.shape[:1] == (len(columns),)
+            and prototypes.shape == owners.shape + metric.shape[1:]
+            and set(owners.tolist()) == set(range(max(len(names), 2)))
+            and all(np.isfinite(array).all() for array in (center, scale, metric, prototypes))
+            and (scale > 0).all()
+        ):
+            raise ValueError("The saved cell types are damaged. Train them again.")
+        return cls(names, columns, center, scale, metric, prototypes, owners)
+
+    def _distances(self, table: "pd.DataFrame") -> NDArray[np.float64]:
+        """Give (row, type): the squared distance to each type's nearest prototype."""
+        missing = [column for column in self.columns if column not in table]
+        if missing:
+            raise ValueError(
+                f"The cell types need the column {missing[0]!r}, which the table lacks. Measure "
+                "with the classes, channels and calibration they were trained with, or train again."
+            )
+        features = _standardized(_values(table, self.columns), self.center, self.scale)
+        # Unlike a matrix product, einsum gives a row the same result in any company.
+        points = np.einsum("rc,ca->ra", features, self.metric)
+        distances = np.full((len(points), len(self.names)), np.inf)
+        for prototype, owner in zip(self.prototypes, self.prototype_types, strict=True):
+            squared = ((points - prototype) ** 2).sum(axis=1)
+            distances[:, owner] = np.minimum(distances[:, owner], squared)
+        return distances
+
+
+def train_cell_types(table: "pd.DataFrame", names: Iterable[Any] | Mapping[int, str]) -> CellTypes:
+    """Learn cell types from examples.
+
+    Parameters
+    ----------
+    table
+        Measurements, a row per cell. Every numeric column counts, except position, time, label
+        number and the like. Values may be missing.
+    names
+        A type per row, with None or "" where it is not known; or the types of some cells, by label.
+    """
+    known, named = _examples(table, names)
+    types, owners = np.unique(named, return_inverse=True)
+    if len(types) < 2:
+        raise ValueError(f"The examples name the types {types.tolist()}. Give at least two.")
+    numeric = table.select_dtypes(["number", "bool"]).columns
+    columns = [
+        name for name in numeric if isinstance(name, str) and not _NOT_FEATURES.fullmatch(name)
+    ]
+    values = np.ma.masked_invalid(_values(table, columns)[known])
+    center, scale = values.mean(axis=0).filled(0), values.std(axis=0).filled(0)
+    varies = scale > 1e-9 * np.abs(center)
+    if not varies.any():
+        raise ValueError("No measurement differs between the examples. Choose other cells.")
+    center, scale = center[varies], scale[varies]
+    features = _standardized(values.filled(np.nan)[:, varies], center, scale)
+    kept = tuple(name for name, use in zip(columns, varies, strict=True) if use)
+    return CellTypes(tuple(types.tolist()), kept, center, scale, *_learn(features, owners))
+
+
+def _learn(features: NDArray[Any], owners: NDArray[Any]) -> tuple[NDArray[Any], ...]:
+    types = np.arange(owners.max() + 1)
+    means = np.array([features[owners == one].mean(axis=0) for one in types])
+    residuals = features - means[owners]
+    within = 0.7 * residuals.T @ residuals / len(features) + 0.15 * np.eye(features.shape[1])
+    metric = np.linalg.cholesky(np.linalg.inv(within))
+    return metric, means @ metric, types
+
+
+def _examples(
+    table: "pd.DataFrame", names: Iterable[Any] | Mapping[int, str]
+) -> tuple[NDArray[np.bool_], NDArray[np.str_]]:
+    import pandas as pd
+
+    if isinstance(names, Mapping):
+        absent = set(names) - set(table["label"])
+        if absent:
+            raise ValueError(f"The table has no cell {min(absent)}. Name cells that it holds.")
+        names = table["label"].map(dict(names).get)
+    per_row = pd.Series(list(names), dtype=object)
+    if len(per_row) != len(table):
+        raise ValueError(
+            f"There are {len(per_row)} names for {len(table)} rows. Give one per row, with None "
+            "where the type is not known."
+        )
+    known = (per_row.notna() & (per_row != "")).to_numpy()
+    return known, per_row[known].to_numpy(str)
+
+
+def _values(table: "pd.DataFrame", columns: Iterable[str]) -> NDArray[np.float64]:
+    return np.ascontiguousarray(table[list(columns)].to_numpy(float, na_value=np.nan))
+
+
+def _standardized(values: NDArray[Any], center: NDArray[Any], scale: NDArray[Any]) -> NDArray[Any]:
+    """Bring columns to one scale. A missing value counts as average, and none as extreme."""
+    return np.clip(np.nan_to_num((values - center) / scale), -_CLIP, _CLIP)
