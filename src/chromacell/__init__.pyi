@@ -8,5 +8,7 @@ from .cells.setup import CellSetup as CellSetup
 from .cells.types import CellTypes as CellTypes
 from .cells.types import train_cell_types as train_cell_types
 from .image import Image as Image
+from .io.images import list_scenes as list_scenes
+from .io.images import read as read
 from .learning.train import train as train
 from .shapes import Shape as Shape

@@ -1,0 +1,39 @@
+"""Pixel sizes in µm, and what only looks like one."""
+
+import math
+from typing import Any
+
+_MICROMETRES = {
+    name: size
+    for size, names in {
+        1e-6: "pm picometer",
+        1e-4: "å angstrom",
+        1e-3: "nm nanometer nanometre",
+        1.0: "um μm \\u00b5m \\u03bcm micron micrometer micrometre",
+        1e3: "mm millimeter millimetre",
+        1e4: "cm centimeter centimetre",
+        25400.0: "in inch inche",
+        1e6: "m meter metre",
+    }.items()
+    for name in names.split()
+}
+_PRINT_UNITS = (1e4, 25400.0)
+_PRINT_DPI = (72, 96, 144, 150, 300, 600)
+_FINEST_PRINT = 10.0  # µm; 2,400 dpi is just coarser
+_PLAUSIBLE = (1e-6, 1e4)
+
+
+def micrometres(size: Any, unit: Any) -> float | None:
+    """Convert a length. Give None if it is absent, in no known unit, or not a microscope's."""
+    factor = _MICROMETRES.get(str(unit).strip().casefold().removesuffix("s"))
+    if factor is None or size is None:
+        return None
+    length = float(size) * factor
+    if not _PLAUSIBLE[0] < length < _PLAUSIBLE[1]:
+        return None
+    if factor in _PRINT_UNITS and length >= _FINEST_PRINT:
+        return None
+    # Converters copy a print resolution into the fields that are meant for calibration.
+    if any(math.isclose(25400 / length, dpi, rel_tol=5e-4) for dpi in _PRINT_DPI):
+        return None
+    return length
