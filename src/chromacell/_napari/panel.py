@@ -1,0 +1,151 @@
+"""The frame and the small parts that all dock widgets share."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import npe2
+from magicgui import widgets
+from napari.components import ViewerModel
+from qtpy.QtCore import Qt
+from qtpy.QtWidgets import (
+    QApplication,
+    QFileDialog,
+    QFrame,
+    QHBoxLayout,
+    QScrollArea,
+    QVBoxLayout,
+    QWidget,
+)
+from superqt import QCollapsible
+
+from chromacell._napari.background import Runner
+from chromacell._napari.session import session_of
+from chromacell._napari.status import StatusLine
+
+PLUGIN = "napari-chromacell"
+
+
+class Panel(widgets.Container):
+    """A dock widget: controls that scroll on a small screen, above a line for messages.
+
+    Attributes
+    ----------
+    session
+        What all the widgets of the viewer share. Reach the viewer through it.
+    runner
+        Runs work in the background. The status line shows its progress and errors, and cancels it.
+    """
+
+    def __init__(self, viewer: ViewerModel) -> None:
+        super().__init__(labels=False)
+        self.session = session_of(viewer)
+        self.status = StatusLine()
+        self.runner = Runner()
+        self.status.follow(self.runner)
+        body = QWidget()
+        self._column = QVBoxLayout(body)
+        self._column.setContentsMargins(0, 0, 2, 0)
+        self._column.setSpacing(4)
+        self._column.addStretch()
+        scroll = QScrollArea()
+        scroll.setWidgetResizable(True)
+        scroll.setFrameShape(QFrame.Shape.NoFrame)
+        scroll.setWidget(body)
+        scroll.setMinimumWidth(330)
+        self.margins = (6, 2, 4, 2)
+        self.native.layout().addWidget(scroll)
+        self.native.layout().addWidget(self.status)
+        self.session.viewer.layers.events.removing.connect(_make_gl_current)
+
+    def add(self, *parts: Any, stretch: int = 0) -> None:
+        """Add magicgui or Qt widgets, one under the other."""
+        for part in parts:
+            self._column.insertWidget(self._column.count() - 1, native(part), stretch)
+
+    def button(self, text: str, tooltip: str, action: Callable[[], object]) -> widgets.PushButton:
+        """Make a button whose mistakes are explained in the status line."""
+        button = widgets.PushButton(text=text, tooltip=tooltip)
+        button.clicked.connect(self.guarded(action))
+        return button
+
+    def guarded(self, action: Callable[[], object]) -> Callable[[], None]:
+        def call() -> None:
+            with self.explaining():
+                action()
+
+        return call
+
+    @contextmanager
+    def explaining(self) -> Iterator[None]:
+        """Show bad input as a message, in place of a traceback."""
+        try:
+            yield
+        except (ValueError, OSError) as error:
+            self.status.fail(error)
+
+    def ask_path(self, title: str, filters: str, save_as: str | None = None) -> Path | None:
+        """Ask for a file beside the image: one to open, or one to write if `save_as` is given."""
+        source = self.session.source
+        folder = source.path.parent if source and source.path else Path()
+        if save_as is None:
+            chosen, _ = QFileDialog.getOpenFileName(self.native, title, str(folder), filters)
+        else:
+            start = str(folder / save_as)
+            chosen, _ = QFileDialog.getSaveFileName(self.native, title, start, filters)
+        return Path(chosen) if chosen else None
+
+
+def native(part: Any) -> QWidget:
+    return part.native if isinstance(part, widgets.Widget) else part
+
+
+def row(*parts: Any, stretch: int | None = None) -> QWidget:
+    """Put widgets side by side. The one at index `stretch` takes the spare width."""
+    holder = QWidget()
+    layout = QHBoxLayout(holder)
+    layout.setContentsMargins(0, 0, 0, 0)
+    layout.setSpacing(4)
+    for index, part in enumerate(parts):
+        layout.addWidget(native(part), int(index == stretch))
+    return holder
+
+
+def heading(text: str) -> widgets.Label:
+    label = widgets.Label(value=text)
+    label.native.setTextFormat(Qt.TextFormat.PlainText)
+    label.native.setStyleSheet("font-weight: bold; padding-top: 3px")
+    return label
+
+
+def folded(title: str, *parts: Any) -> QCollapsible:
+    """Fold widgets away under a title."""
+    section = QCollapsible(title)
+    section.setDuration(0)
+    for layout in (section.layout(), section.content().layout()):
+        layout.setContentsMargins(0, 0, 0, 0)
+    for part in parts:
+        section.addWidget(native(part))
+    section.collapse(animate=False)
+    return section
+
+
+def has_widget(name: str) -> bool:
+    offered = npe2.PluginManager.instance().iter_widgets()
+    return any(widget.display_name == name and widget.plugin_name == PLUGIN for widget in offered)
+
+
+def open_widget(viewer: Any, name: str) -> Any:
+    """Bring one of our widgets to the front, as a tab beside the others."""
+    dock, widget = viewer.window.add_plugin_dock_widget(PLUGIN, name, tabify=True)
+    dock.show()
+    dock.raise_()
+    return widget
+
+
+def _make_gl_current() -> None:
+    """Without this, removing a mouse-drawn Shapes layer crashes software OpenGL."""
+    for widget in QApplication.allWidgets():
+        if widget.inherits("QOpenGLWidget") and hasattr(widget, "makeCurrent"):
+            widget.makeCurrent()
