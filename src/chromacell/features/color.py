@@ -8,3 +8,7 @@ class ColorRecipe:
     """The raw values of `n_channels` channels, under the Euclidean distance."""
 
     n_channels: int
+
+    @property
+    def n_features(self) -> int:
+        return self.n_channels

@@ -1,9 +1,16 @@
 """Cutting an image into boxes."""
 
+import math
 from collections.abc import Iterator
 from itertools import product
 
-from chromacell.image import Box, Triple
+import numpy as np
+
+from chromacell.image import Box, Image, Triple
+from chromacell.threads import thread_count
+
+_FEWEST_PIXELS, _MOST_PIXELS = 2**17, 2**21
+_STORED_SIDE, _LONGEST_SIDE = 1024, 4096
 
 
 def tile_boxes(region: Box, tile: Triple) -> Iterator[Box]:
@@ -13,3 +20,34 @@ def tile_boxes(region: Box, tile: Triple) -> Iterator[Box]:
     for z, y, x in product(*map(range, region.start, region.stop, tile)):
         stop = min(z + depth, last_z), min(y + height, last_y), min(x + width, last_x)
         yield Box(region.t, (z, y, x), stop)
+
+
+def strip_shape(shape: Triple, pixels: int) -> Triple:
+    """Choose a tile of about `pixels` pixels that is one stretch of memory in a (z, y, x) array."""
+    depth, height, width = shape
+    rows = max(pixels // width, 1)
+    return min(max(rows // height, 1), depth), min(rows, height), min(pixels, width)
+
+
+def strips(shape: Triple, pixels: int) -> Iterator[tuple[slice, ...]]:
+    """Cut a (z, y, x) array into stretches of memory of at most `pixels` pixels."""
+    for box in tile_boxes(Box(0, (0, 0, 0), shape), strip_shape(shape, pixels)):
+        yield box.slices
+
+
+def pointwise_tile(image: Image) -> Triple:
+    """Choose tiles for work that needs no halo: enough for every thread, and cheap to read."""
+    depth, height, width = shape = image.volume_shape
+    if isinstance(image.data, np.ndarray):
+        count = min(depth * height * width // _FEWEST_PIXELS, 2 * thread_count())
+        # Rounded up by a row, so that no sliver is left over.
+        return strip_shape(
+            shape, min(depth * height * width // max(count, 1) + width, _MOST_PIXELS)
+        )
+    # A chunk is decoded whole, so a tile covers whole chunks.
+    chunks = getattr(image.data, "chunksize", None) or getattr(image.data, "chunks", None) or ()
+    sides = dict(zip(image.axes, chunks, strict=False))
+    z, y, x = (min(sides.get(axis, 1), _LONGEST_SIDE) for axis in "ZYX")
+    x = min(math.ceil(_STORED_SIDE / x) * x, width)
+    y = min(math.ceil(_STORED_SIDE**2 / (x * y * z)) * y, height)
+    return min(z, max(_LONGEST_SIDE**2 // (x * y), 1)), y, x

@@ -1,0 +1,50 @@
+"""A pixel's hue as its feature, with a rule for the pixels that have none."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+BLACK, GREY, FIRST_NEURON = 0, 1, 2
+"""Rows of a hue model's prototypes. Black and grey have no hue, so their rows hold zeros."""
+
+_CAMERA_BITS = (8, 10, 12, 14, 16, 32, 64)
+_FLOAT_OVERSHOOT = 1.25
+
+
+@dataclass(frozen=True)
+class HueRecipe:
+    """The unit vector (cos h, sin h) of the HSV hue h. `HueSettings` describes the fields."""
+
+    n_channels: ClassVar[int] = 3
+    n_features: ClassVar[int] = 2
+
+    delta_v: float
+    delta_s: float
+    fuzziness: float = 0.0
+    full_range: float | None = None
+
+    def __post_init__(self) -> None:
+        shares = (self.delta_v, self.delta_s, self.fuzziness)
+        if not all(0 <= share <= 1 for share in shares):
+            raise ValueError(f"delta_v, delta_s and fuzziness are {shares}. Use 0 to 1 for each.")
+        if self.full_range is not None and not 0 < self.full_range < math.inf:
+            raise ValueError(f"full_range is {self.full_range}. Give the value of white, as 4095.")
+
+
+def estimate_full_range(pixels: NDArray[Any]) -> float:
+    """Tell which value stands for white, since a dtype is often wider than the camera was."""
+    kind = pixels.dtype.kind
+    if kind == "b":
+        return 1.0
+    finite = pixels[np.isfinite(pixels)]
+    # A quantile, so that a few hot pixels do not darken all the others.
+    peak = float(np.quantile(finite.astype(float), 0.999)) if finite.size else 0.0
+    if kind == "f":
+        peak /= _FLOAT_OVERSHOOT
+        if peak < 16:
+            return 2.0 ** math.ceil(math.log2(max(peak, 1)))
+    white = next((2**bits - 1 for bits in _CAMERA_BITS if peak < 2**bits), peak)
+    return float(white if kind == "f" else min(white, np.iinfo(pixels.dtype).max))

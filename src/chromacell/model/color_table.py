@@ -1,0 +1,137 @@
+"""Look-up tables that give the labels of the exhaustive search, for up to three channels.
+
+Most colours lie in a cell of the colour cube that has one label throughout. Only the others are
+searched, and 8-bit colours only on first sight.
+"""
+
+from typing import Any
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+from chromacell.model.nearest import BATCH, Groups, search_batch
+from chromacell.model.octree import MIXED, uniform_cells
+
+_STRETCH = 1024
+_BYTE_DEPTH, _BRICK = 5, 8**3
+_FLOAT_DEPTH, _FLOAT_SIDE = 6, 2**6
+
+
+class ByteTable:
+    """Labels 8-bit colours. Each cell of 8×8×8 colours points to a brick of their labels.
+
+    Uniform cells share one brick a label. Threads need no lock, since all would write the same.
+    """
+
+    def __init__(self, groups: Groups, dtype: type[np.generic]) -> None:
+        self._groups = groups
+        bricks = uniform_cells(groups, np.zeros(3) - 0.5, 8, _BYTE_DEPTH).astype(np.uint32)
+        mixed = np.flatnonzero(bricks == MIXED)
+        shared = int(groups.labels.max()) + 1
+        bricks[mixed] = np.arange(shared, shared + len(mixed))
+        self._starts = bricks * np.uint32(_BRICK)
+        self._labels = np.zeros((shared + len(mixed)) * _BRICK, dtype)
+        self._labels[: shared * _BRICK].reshape(shared, -1)[:] = np.arange(shared)[:, None]
+
+    def label(self, colors: NDArray[np.uint8], out: NDArray[Any]) -> None:
+        """Label colours that are given as one run of bytes, three to a pixel."""
+        _label_bytes(colors, self._starts, self._labels, self._groups, out)
+
+
+class FloatTable:
+    """Labels colours of any range, through a cube twice as wide as the cloud of prototypes."""
+
+    def __init__(self, groups: Groups, dtype: type[np.generic]) -> None:
+        self._groups = groups
+        points = groups.points.astype(float) / groups.scale
+        low, high = points.min(axis=0), points.max(axis=0)
+        reach = max((high - low).max(), 1e-6 / groups.scale)
+        self._corner = ((low + high) / 2 - reach).astype(np.float32)
+        self._density = np.float32(_FLOAT_SIDE / 2 / reach)
+        cells = uniform_cells(groups, self._corner, 1 / float(self._density), _FLOAT_DEPTH)
+        # One more cell stands for everything outside the cube.
+        self._cells = np.append(cells, np.uint16(MIXED)).astype(dtype)
+
+    def label(self, planes: NDArray[np.float32], out: NDArray[Any]) -> None:
+        """Label colours that are given as (3, pixel)."""
+        _label_floats(planes, self._corner, self._density, self._cells, self._groups, out)
+
+
+@njit(nogil=True, cache=True)
+def _label_bytes(colors: Any, starts: Any, labels: Any, groups: Groups, out: Any) -> None:
+    cell, place = np.empty(_STRETCH, np.uint16), np.empty(_STRETCH, np.uint16)
+    batch = np.zeros((3, BATCH), np.float32)
+    pixels, entries = np.empty(BATCH, np.int64), np.empty(BATCH, np.int64)
+    waiting = 0
+    for start in range(0, len(out), _STRETCH):
+        rgb, found = colors[3 * start :], out[start : start + _STRETCH]
+        # Three plain loops, because the first and the last then run on vectors.
+        for i in range(len(found)):
+            r, g, b = rgb[3 * i], rgb[3 * i + 1], rgb[3 * i + 2]
+            cell[i] = (r >> 3) << 10 | (g >> 3) << 5 | b >> 3
+            place[i] = (r & 7) << 6 | (g & 7) << 3 | b & 7
+        for i in range(len(found)):
+            found[i] = labels[starts[cell[i]] + place[i]]
+        if _all_labelled(found):
+            continue
+        for i in range(len(found)):
+            if found[i] == MIXED:
+                for channel in range(3):
+                    batch[channel, waiting] = np.float32(rgb[3 * i + channel]) * groups.scale
+                pixels[waiting], entries[waiting] = start + i, starts[cell[i]] + place[i]
+                waiting += 1
+                if waiting == BATCH:
+                    _remember(batch, groups, pixels, entries, out, labels)
+                    waiting = 0
+    if waiting:
+        _remember(batch, groups, pixels[:waiting], entries, out, labels)
+
+
+@njit
+def _all_labelled(found: Any) -> bool:
+    missing = False
+    for i in range(len(found)):
+        missing |= found[i] == MIXED
+    return not missing
+
+
+@njit
+def _remember(batch: Any, groups: Groups, pixels: Any, entries: Any, out: Any, table: Any) -> None:
+    winner = search_batch(batch, groups)[0]
+    for i in range(len(pixels)):
+        out[pixels[i]] = table[entries[i]] = winner[i]
+
+
+@njit(nogil=True, cache=True)
+def _label_floats(
+    planes: Any, corner: Any, density: Any, cells: Any, groups: Groups, out: Any
+) -> None:
+    cell = np.empty(len(out), np.uint32)
+    first, second, third = corner[0], corner[1], corner[2]
+    for i in range(len(out)):
+        a = _cell_index((planes[0, i] - first) * density)
+        b = _cell_index((planes[1, i] - second) * density)
+        c = _cell_index((planes[2, i] - third) * density)
+        inside = (a | b | c) < _FLOAT_SIDE
+        cell[i] = (a * _FLOAT_SIDE + b) * _FLOAT_SIDE + c if inside else _FLOAT_SIDE**3
+    pixels, waiting = np.empty(len(out), np.uint32), np.uint64(0)
+    for i in range(len(out)):
+        label = out[i] = cells[cell[i]]
+        pixels[waiting] = i
+        waiting += np.uint64(label == MIXED)
+    batch = np.zeros((3, BATCH), np.float32)
+    for start in range(0, int(waiting), BATCH):
+        chosen = pixels[start : min(start + BATCH, int(waiting))]
+        for channel in range(3):
+            for i in range(len(chosen)):
+                batch[channel, i] = planes[channel, chosen[i]] * groups.scale
+        winner = search_batch(batch, groups)[0]
+        for i in range(len(chosen)):
+            out[chosen[i]] = winner[i]
+
+
+@njit
+def _cell_index(position: Any) -> Any:
+    outside = np.float32(_FLOAT_SIDE)
+    return np.int32(position if (position >= 0) & (position < outside) else outside)

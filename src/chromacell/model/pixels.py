@@ -1,0 +1,84 @@
+"""Reading pixels in the layouts that the kernels take, and fixed samples of them."""
+
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import product
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from chromacell.image import Box, Image
+
+_READ_WHOLE = 2**24
+_PATCHES_A_SIDE, _PATCH_SIDE = 5, 128
+_GOLDEN_RATIO = (math.sqrt(5) - 1) / 2
+
+
+def float_planes(block: NDArray[Any], at_least: int = 3) -> NDArray[np.float32]:
+    """Copy (..., channel) pixels to (channel, pixel), adding channels of zeros up to `at_least`."""
+    *shape, channels = block.shape
+    planes = np.empty((max(channels, at_least), *shape), np.float32)
+    with np.errstate(over="ignore", invalid="ignore"):
+        planes[:channels] = np.moveaxis(block, -1, 0)
+    planes[channels:] = 0
+    return planes.reshape(len(planes), -1)
+
+
+def byte_triples(block: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    """Give (..., channel) pixels as one run of bytes, three to a pixel, as a view if possible."""
+    if block.shape[-1] != 3 or not block.flags.c_contiguous:
+        source, block = block, np.zeros((*block.shape[:-1], 3), np.uint8)
+        if source.strides[-2:] == (3, 1) and source.shape[-1] == 3:
+            block[:] = source
+        else:
+            for channel in range(source.shape[-1]):
+                block[..., channel] = source[..., channel]
+    triples = block.reshape(-1)
+    # numba would compile each kernel again for arrays that are read-only.
+    triples.flags.writeable = False
+    return triples
+
+
+@contextmanager
+def flat_output(target: NDArray[Any]) -> Iterator[NDArray[Any]]:
+    """Yield a flat, contiguous array whose values end up in `target`."""
+    if target.flags.c_contiguous:
+        yield target.reshape(-1)
+    else:
+        flat = np.empty(target.size, target.dtype)
+        yield flat
+        target[:] = flat.reshape(target.shape)
+
+
+def sample_pixels(image: Image, t: int, limit: int) -> NDArray[Any]:
+    """Take about `limit` pixels of a time point, as (pixel, channel), evenly spread.
+
+    Which pixels depends on the image's shape alone. Of a slide, only a few patches are read.
+    """
+    boxes = _sample_boxes(image.volume(t))
+    return np.concatenate([_thinned(image.block(box), limit // len(boxes) + 1) for box in boxes])
+
+
+def _sample_boxes(volume: Box) -> list[Box]:
+    depth, height, width = volume.shape
+    if depth * height * width <= _READ_WHOLE:
+        return [volume]
+    shares = (np.arange(_PATCHES_A_SIDE) + 0.5) / _PATCHES_A_SIDE
+    margin = (0, _PATCH_SIDE // 2, _PATCH_SIDE // 2)
+    boxes = []
+    for index, (down, across) in enumerate(product(shares, shares)):
+        z, y, x = int(index * _GOLDEN_RATIO % 1 * depth), int(down * height), int(across * width)
+        boxes.append(Box(volume.t, (z, y, x), (z + 1, y + 1, x + 1)).grown(margin, volume.shape))
+    return boxes
+
+
+def _thinned(block: NDArray[Any], limit: int) -> NDArray[Any]:
+    count = math.prod(block.shape[:-1])
+    if count <= limit:
+        return block.reshape(count, -1)
+    # One pixel from each equal stretch, at an offset that no stripe or row length can match.
+    steps = np.arange(limit)
+    chosen = ((steps + steps * _GOLDEN_RATIO % 1) * (count / limit)).astype(np.intp)
+    return block[np.unravel_index(chosen, block.shape[:-1])]
