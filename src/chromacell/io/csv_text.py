@@ -1,0 +1,122 @@
+"""The cells of a CSV file, however a person or a spreadsheet has laid it out."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Collection
+from itertools import islice
+from pathlib import Path
+
+import pandas as pd
+
+from chromacell.io.errors import RefusedError
+
+_SEPARATORS = ",;\t|"
+_ROWS_EXAMINED = 200
+_BOOLEANS = {"true": True, "false": False}
+_MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "none", "-")
+
+
+def read_cells(path: Path, text_columns: Collection[str]) -> pd.DataFrame:
+    """Read the rows under the header, indexed by their row number in a spreadsheet.
+
+    Titles above the header, empty rows and empty columns without a name are left out.
+    """
+    try:
+        separator, above, header = _layout(path)
+        names = [name.strip() for name in header]
+        table = pd.read_csv(
+            path,
+            sep=separator,
+            encoding="utf-8-sig",
+            header=None,
+            skiprows=above + 1,
+            # One more than the header has, to catch rows that are too long.
+            names=range(len(names) + 1),
+            dtype={at: str for at, name in enumerate(names) if name.casefold() in text_columns},
+            keep_default_na=False,
+            na_values=[""],
+            skipinitialspace=True,
+            skip_blank_lines=False,
+            float_precision="round_trip",
+            low_memory=False,
+        )
+    except UnicodeDecodeError:
+        raise RefusedError('it is not UTF-8 text. Save it as "CSV UTF-8".') from None
+    overflowed = not isinstance(table.index, pd.RangeIndex)
+    table.index = pd.RangeIndex(above + 2, above + 2 + len(table))
+    if overflowed or table[len(names)].notna().any():
+        raise RefusedError(
+            f"row {table[len(names)].first_valid_index() or above + 2} has more cells than the "
+            "header. Put quotes around cells that hold the separator."
+        )
+    kept = [at for at, name in enumerate(names) if name or table[at].notna().any()]
+    names = [names[at] or f"column {at + 1}" for at in kept]
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise RefusedError(f"two columns are headed {repeated[0]!r}. Give each a name of its own.")
+    filled = table[kept].set_axis(names, axis=1).dropna(how="all")
+    return filled if len(filled) == len(table) else filled.apply(_whole_if_possible)
+
+
+def parse_numbers(column: pd.Series) -> pd.Series:
+    """Turn text into numbers or booleans if all of it is such, with decimal points or commas."""
+    if pd.api.types.is_numeric_dtype(column):
+        return column
+    text = column.astype("string").str.strip().str.lower().str.replace("−", "-")
+    text = text.mask(text.isin(_MISSING))
+    known = text.dropna()
+    if len(known) == 0:
+        return column
+    if len(known) == len(text) and known.isin(_BOOLEANS).all():
+        return text.map(_BOOLEANS).astype(bool)
+    if not known.str.fullmatch(r"[+-]?(inf|[.,]?\d[\d.,'’\s]*(e[+-]?\d+)?)").all():
+        return column
+    with_comma = known[known.str.contains(",")]
+    grouped = known[known.str.contains(r"['’\s]|[.,].*[.,]")]
+    if len(with_comma) and (
+        with_comma.str.fullmatch(r"[+-]?[1-9]\d{0,2},\d{3}").all()
+        or known.str.contains(r"\.").any()
+    ):
+        grouped = with_comma
+    if len(grouped):
+        raise RefusedError(
+            f"row {grouped.index[0]} has {grouped.iloc[0]!r} under {column.name!r}, which may hold "
+            "a thousands separator. Save numbers with a decimal point and no other mark."
+        )
+    numbers = text.str.replace(",", ".").astype(object).fillna("nan").astype(float)
+    return numbers if known.str.contains(r"[.,e]").any() else _whole_if_possible(numbers)
+
+
+def _whole_if_possible(column: pd.Series) -> pd.Series:
+    """Undo the change from integers to floats that an empty row causes."""
+    if column.dtype.kind == "f" and ((column.abs() < 2**53) & (column.round() == column)).all():
+        return column.astype("int64")
+    return column.infer_objects()
+
+
+def _layout(path: Path) -> tuple[str, int, list[str]]:
+    """Find the separator, how many rows lie above the header, and the header."""
+    best: tuple[int, str, list[list[str]]] = (0, ",", [])
+    for separator in _SEPARATORS:
+        with path.open(encoding="utf-8-sig", newline="") as file:
+            reader = csv.reader(file, delimiter=separator, skipinitialspace=True)
+            try:
+                rows = list(islice(reader, _ROWS_EXAMINED))
+            except csv.Error:  # the wrong separator can leave a quote open to the end of the file
+                continue
+        # Counting only words keeps decimal commas from passing as separators.
+        if (most := max(map(_count_words, rows), default=0)) > best[0]:
+            best = most, separator, rows
+    most, separator, rows = best
+    if most == 0:
+        raise RefusedError("it has no header. Name the columns in the first row.")
+    widths = [sum(bool(cell.strip()) for cell in row) for row in rows]
+    usual = Counter(filter(None, widths)).most_common(1)[0][0]
+    above = next(at for at, width in enumerate(widths) if width >= max(usual, most))
+    if 2 * _count_words(rows[above]) < min(widths[above], 3):
+        raise RefusedError("it has no header. Name the columns in the first row.")
+    return separator, above, rows[above]
+
+
+def _count_words(row: list[str]) -> int:
+    return sum(bool(re.match(r"\s*[^\d\s.+-]", cell)) for cell in row)

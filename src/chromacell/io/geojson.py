@@ -1,0 +1,116 @@
+"""GeoJSON as QuPath speaks it: x before y, in pixels, with whole numbers at pixel corners."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any, TypeAlias
+
+import numpy as np
+import orjson
+from numpy.typing import NDArray
+
+from chromacell.atomic import atomic_path
+from chromacell.io.errors import PathLike, RefusedError
+from chromacell.io.rings import Polygon, on_plane
+from chromacell.model.classes import PixelClass
+from chromacell.shapes import Shape
+
+Json: TypeAlias = dict[str, Any]
+
+
+def write_features(path: PathLike, features: Iterable[Json], **members: Any) -> None:
+    """Write a collection, a feature a line, without holding it in memory."""
+    with atomic_path(path) as scratch, scratch.open("wb") as file:
+        file.write(orjson.dumps({"type": "FeatureCollection", **members})[:-1] + b',"features":[')
+        for index, each in enumerate(features):
+            file.write(b",\n" if index else b"\n")
+            file.write(orjson.dumps(each, option=orjson.OPT_SERIALIZE_NUMPY))
+        file.write(b"\n]}\n")
+
+
+def cell_feature(
+    label: int, t: int, z: int, polygons: list[Polygon], pixel_class: PixelClass | None
+) -> Json:
+    single = len(polygons) == 1
+    geometry = ("Polygon", polygons[0]) if single else ("MultiPolygon", polygons)
+    return _feature(*geometry, t, z, pixel_class, objectType="detection", name=str(label))
+
+
+def shape_feature(shape: Shape, pixel_class: PixelClass | None, **properties: Any) -> Json:
+    """Describe a shape as an annotation. One that is not on a YX plane is seen from above."""
+    rings = [
+        np.ascontiguousarray(ring[:, [3, 2]] + 0.5) for ring in (shape.outline(), *shape.holes)
+    ]
+    geometry: tuple[str, Any]
+    if shape.kind == "pixels" or len(rings[0]) < (2 if shape.is_stroke else 3):
+        geometry = "MultiPoint", rings[0]
+    elif shape.is_stroke:
+        geometry = "LineString", rings[0]
+    else:
+        geometry = "Polygon", [np.concatenate([ring, ring[:1]]) for ring in rings]
+    t, z = (max(round(float(at)), 0) for at in shape.vertices[0, :2])
+    return _feature(*geometry, t, z, pixel_class, objectType="annotation", **properties)
+
+
+def features_of(document: Any) -> list[Json]:
+    """List the features of a collection, of a bare list, or of one feature or geometry."""
+    items = document if isinstance(document, list) else [document]
+    if not all(isinstance(item, dict) and "type" in item for item in items):
+        raise RefusedError("it is JSON, but not GeoJSON. In QuPath, export the objects as GeoJSON.")
+    features = [each for item in items for each in item.get("features", [item])]
+    return [each if "geometry" in each else {"geometry": each} for each in features]
+
+
+def classification(feature: Json) -> tuple[str, str | None]:
+    """Give the name and the colour of a feature's class, as far as it has them."""
+    found = (feature.get("properties") or {}).get("classification") or {}
+    if isinstance(found, str):
+        return found, None
+    name = found.get("name") or ": ".join(found.get("names", []))
+    color = found.get("color", found.get("colorRGB"))
+    if isinstance(color, int):  # packed, before QuPath 0.4
+        return str(name), f"#{color & 0xFFFFFF:06x}"
+    return str(name), "#" + bytes(color[:3]).hex() if isinstance(color, list) else None
+
+
+def shapes_of(geometry: Json | None, name: str, plane: Json | None = None) -> Iterator[Shape]:
+    if geometry is None:
+        return
+    plane = geometry.get("plane") or plane or {}
+    t, z = plane.get("t", 0), plane.get("z", 0)
+    kind = geometry["type"]
+    if kind == "GeometryCollection":
+        for member in geometry["geometries"]:
+            yield from shapes_of(member, name, plane)
+        return
+    parts = geometry["coordinates"] if kind.startswith("Multi") else [geometry["coordinates"]]
+    parts = [part for part in parts if len(part)]
+    if kind in ("Point", "MultiPoint"):
+        if parts:
+            yield Shape("pixels", on_plane(np.floor(_points(parts)), t, z), name)
+    elif kind in ("LineString", "MultiLineString"):
+        yield from (Shape("path", on_plane(_points(part) - 0.5, t, z), name) for part in parts)
+    elif kind in ("Polygon", "MultiPolygon"):
+        for part in parts:
+            outer, *holes = (on_plane(_opened(_points(ring)) - 0.5, t, z) for ring in part)
+            yield Shape("polygon", outer, name, holes=tuple(holes))
+    else:
+        raise RefusedError(f"it holds a geometry of type {kind!r}, which GeoJSON does not have.")
+
+
+def _feature(
+    kind: str, coordinates: Any, t: int, z: int, pixel_class: PixelClass | None, **properties: Any
+) -> Json:
+    geometry = {"type": kind, "coordinates": coordinates}
+    if t or z:
+        geometry["plane"] = {"c": -1, "z": z, "t": t}
+    if pixel_class is not None:
+        color = list(bytes.fromhex(pixel_class.color[1:]))
+        properties["classification"] = {"name": pixel_class.name, "color": color}
+    return {"type": "Feature", "geometry": geometry, "properties": properties}
+
+
+def _points(coordinates: Any) -> NDArray[np.float64]:
+    return np.array(coordinates, float)[:, [0, 1]]
+
+
+def _opened(ring: NDArray[np.float64]) -> NDArray[np.float64]:
+    return ring[:-1] if len(ring) > 1 and (ring[0] == ring[-1]).all() else ring

@@ -1,0 +1,60 @@
+"""Cell outlines for QuPath and ImageJ."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from chromacell.image import Array, Image, ImageLike
+from chromacell.io import geojson, imagej
+from chromacell.io.errors import PathLike
+from chromacell.io.label_grid import label_grid
+from chromacell.io.tracing import trace_plane
+from chromacell.model.classes import PixelClass, default_class
+
+
+def write_outlines(
+    path: PathLike,
+    labels: Array | Image,
+    image: ImageLike | None = None,
+    *,
+    axes: str | None = None,
+    names: Mapping[int, str] | None = None,
+    classes: Sequence[PixelClass] = (),
+) -> None:
+    """Write an outline for each cell in each plane, which encloses exactly the cell's pixels.
+
+    Parameters
+    ----------
+    path
+        Ends in ``.geojson`` for QuPath, or in ``.zip`` for ImageJ's ROI Manager.
+    labels
+        A number per cell, and 0 between cells. A lazy array is read block by block.
+    image, axes
+        Either gives the axes of a stack.
+    names
+        The class or type of each cell, by its number.
+    classes
+        The colours of those names. Others get colours of their own.
+    """
+    grid = label_grid(labels, image, axes).data
+    names = {} if names is None else dict(names)
+    by_name = {each.name: each for each in classes}
+    for index, name in enumerate(
+        sorted({name for name in names.values() if isinstance(name, str)})
+    ):
+        by_name.setdefault(name, default_class(index % 254 + 2, name))  # the first colour is grey
+    cells = (
+        (label, t, z, polygons, by_name.get(names.get(label, "")))
+        for t, z in np.ndindex(grid.shape[:2])
+        for label, polygons in trace_plane(grid, t, z)
+    )
+    suffix = Path(path).suffix.lower()
+    if suffix in (".geojson", ".json"):
+        geojson.write_features(path, (geojson.cell_feature(*cell) for cell in cells))
+    elif suffix == ".zip":
+        imagej.write_rois(path, (imagej.cell_roi(*cell, grid.shape[:2]) for cell in cells))
+    else:
+        raise ValueError(
+            f"Cannot write outlines to {path}. End the name in .geojson (QuPath) or .zip (ImageJ)."
+        )

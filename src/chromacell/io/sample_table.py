@@ -1,0 +1,119 @@
+"""The training table: a row per pixel, with its channels and its label."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from chromacell.io.errors import PathLike, RefusedError, reading
+from chromacell.io.tables import read_table, write_table
+from chromacell.model.classes import MAX_CLASSES, PixelClass, default_class
+from chromacell.model.samples import Samples
+
+_LABEL_HEADERS = ("label", "labels", "class")
+_COLOR_HEADERS = (("r", "g", "b"), ("red", "green", "blue"))
+
+
+def write_samples(
+    path: PathLike,
+    samples: Samples | Sequence[Samples],
+    classes: Sequence[PixelClass],
+    channel_names: Sequence[str] = (),
+) -> None:
+    """Write samples as CSV. Three channels without names are headed R, G and B."""
+    samples = [samples] if isinstance(samples, Samples) else samples
+    if not any(len(each.values) for each in samples):
+        raise ValueError(f"Cannot write {path}: there are no samples. Draw some shapes first.")
+    values = np.concatenate([each.values for each in samples])
+    count = values.shape[1]
+    headers = list(channel_names) or (list("RGB") if count == 3 else [])
+    distinct = {name.strip().casefold() for name in headers} - {"", *_LABEL_HEADERS}
+    if len(distinct) != count or len(headers) != count:
+        headers = [f"channel {index}" for index in range(count)]
+    table = pd.DataFrame(values.astype(np.uint8) if values.dtype == bool else values, None, headers)
+    names = {each.value: each.name for each in classes}
+    labels = np.concatenate([each.classes for each in samples])
+    if unnamed := set(np.unique(labels).tolist()) - names.keys():
+        raise ValueError(f"The samples hold class {min(unnamed)}, which is not among the classes.")
+    table["label"] = pd.Series(labels).map(names)
+    # Names are numbered as they first appear, so this order keeps the classes' values.
+    write_table(path, table.iloc[np.argsort(labels, kind="stable")])
+
+
+def read_samples(path: PathLike) -> tuple[Samples, list[PixelClass]]:
+    """Read a training table. Labels are class numbers, or names, numbered as they first appear."""
+    path = Path(path)
+    table = read_table(path, _LABEL_HEADERS)
+    with reading(path):
+        label, channels = _columns(list(table.columns))
+        table = table[table[label].str.strip().ne("") | table[channels].notna().any(axis=1)]
+        if table.empty:
+            raise RefusedError("it has a header, but no samples.")
+        values = np.column_stack([_channel(table[name]) for name in channels])
+        numbers, classes = _classes(table[label])
+    present, counts = np.unique(numbers, return_counts=True)
+    samples = Samples(
+        name=path.name,
+        values=_narrowed(values),
+        classes=numbers,
+        groups=np.arange(len(numbers), dtype=np.int32),
+        counts=dict(zip(present.tolist(), counts.tolist(), strict=True)),
+    )
+    return samples, classes
+
+
+def _columns(headers: list[str]) -> tuple[str, list[str]]:
+    by_key = {name.casefold(): name for name in headers}
+    label = next((by_key[key] for key in _LABEL_HEADERS if key in by_key), None)
+    if label is None or len(headers) < 2:
+        raise RefusedError(
+            f"its columns are {headers[:8]}. Head one per channel, such as R, G and B, and one "
+            "'label'."
+        )
+    for keys in _COLOR_HEADERS:
+        if set(keys) <= by_key.keys():
+            # Beside colours, a note or a row number is no channel; beside stains, it may be.
+            if keys == _COLOR_HEADERS[0] or len(headers) == 4:
+                return label, [by_key[key] for key in keys]
+    return label, [name for name in headers if name != label]
+
+
+def _channel(column: pd.Series) -> NDArray[np.float64]:
+    numbers = pd.to_numeric(column, errors="coerce").to_numpy(float)
+    if not (finite := np.isfinite(numbers)).all():
+        row = int(finite.argmin())
+        found = "nothing" if pd.isna(column.iloc[row]) else repr(str(column.iloc[row]))
+        raise RefusedError(
+            f"sample {row + 1} has {found} under {column.name!r}. Give a number, or delete the row."
+        )
+    return numbers
+
+
+def _classes(labels: pd.Series) -> tuple[NDArray[np.uint8], list[PixelClass]]:
+    labels = labels.fillna("").astype(str).str.replace(r"\s+", " ", regex=True).str.strip()
+    if (unlabelled := (labels == "").to_numpy()).any():
+        raise RefusedError(f"sample {unlabelled.argmax() + 1} has no label. Give it one.")
+    numbered = labels.str.fullmatch(r"\d{1,9}([.,]0*)?").all()
+    if numbered:
+        labels = labels.str.replace(r"[.,].*", "", regex=True).astype(int).astype(str)
+    codes, keys = pd.factorize(labels.str.casefold())
+    if len(keys) > MAX_CLASSES:
+        raise RefusedError(f"it has {len(keys)} different labels, and the limit is {MAX_CLASSES}.")
+    names = labels.groupby(codes).first().tolist()
+    if numbered and all(1 <= int(name) <= MAX_CLASSES for name in names):
+        classes = [default_class(int(name)) for name in names]
+    else:
+        order = sorted(names, key=int) if numbered else names
+        classes = [default_class(order.index(name) + 1, name) for name in names]
+    values = np.array([each.value for each in classes], np.uint8)
+    return values[codes], sorted(classes, key=lambda each: each.value)
+
+
+def _narrowed(values: NDArray[np.float64]) -> NDArray[Any]:
+    """Give whole numbers the dtype that their image most likely had."""
+    if (values == np.rint(values)).all() and 0 <= values.min() <= values.max() < 2**16:
+        return values.astype(np.min_scalar_type(int(values.max())))
+    return values
