@@ -21,5 +21,10 @@ from .io.sample_table import read_samples as read_samples
 from .io.sample_table import write_samples as write_samples
 from .io.tables import read_table as read_table
 from .io.tables import write_table as write_table
+from .learning.clustering import cluster as cluster
+from .learning.som import hue_som as hue_som
 from .learning.train import train as train
+from .model.classes import PixelClass as PixelClass
+from .model.file import load_model as load_model
+from .model.model import Model as Model
 from .shapes import Shape as Shape

@@ -33,6 +33,10 @@ class HueRecipe:
         if self.full_range is not None and not 0 < self.full_range < math.inf:
             raise ValueError(f"full_range is {self.full_range}. Give the value of white, as 4095.")
 
+    def known_range(self, dtype: np.dtype[Any]) -> float | None:
+        """Give the value of white, unless it has to be estimated from the pixels."""
+        return self.full_range or (255.0 if dtype == np.uint8 else None)
+
 
 def estimate_full_range(pixels: NDArray[Any]) -> float:
     """Tell which value stands for white, since a dtype is often wider than the camera was."""

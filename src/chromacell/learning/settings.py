@@ -1,9 +1,12 @@
 """The settings of the learners."""
 
 from dataclasses import dataclass, field
+from numbers import Integral
 from typing import Literal
 
 from chromacell.settings import Settings
+
+MAX_NEURONS = 253
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,4 +32,68 @@ class TrainSettings(Settings):
     features: Literal["auto", "context", "color"] = "auto"
     prototypes: int | None = field(default=None, metadata={"min": 2, "max": 4096})
     order: Literal["random", "cyclic"] = "random"
+    seed: int = field(default=0, metadata={"min": 0, "max": 2**31 - 1})
+
+
+@dataclass(frozen=True, kw_only=True)
+class HueSettings(Settings):
+    """How the hue SOM divides colours.
+
+    Parameters
+    ----------
+    grid
+        The rows and columns of neurons. Each neuron takes an arc of hues.
+    topology
+        "grid" is the published map, on which some neurons never win. "ring" puts as many neurons
+        on a circle, where all win and the arcs are even.
+    delta_v
+        A pixel this dark or darker is black, as a share of the full range.
+    delta_s
+        A pixel with this saturation or less is white or grey. Lower it for pale cytoplasm.
+    fuzziness
+        0 is the published rule. Above 0, both thresholds blur by this share, and a pixel that is
+        both rather dark and rather pale gets no hue.
+    full_range
+        The pixel value of white. Left out, it is 255 for 8-bit and found from the pixels otherwise.
+    seed
+        The same seed gives the same map.
+    """
+
+    grid: tuple[int, int] = (4, 4)
+    topology: Literal["grid", "ring"] = "grid"
+    delta_v: float = field(default=0.2, metadata={"min": 0.0, "max": 1.0})
+    delta_s: float = field(default=0.2, metadata={"min": 0.0, "max": 1.0})
+    fuzziness: float = field(default=0.0, metadata={"min": 0.0, "max": 1.0})
+    full_range: float | None = field(default=None, metadata={"min": 1e-9, "max": 1e12})
+    seed: int = field(default=0, metadata={"min": 0, "max": 2**31 - 1})
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        sides = tuple(self.grid) if hasattr(self.grid, "__iter__") else ()
+        whole = len(sides) == 2 and all(isinstance(side, Integral) and side > 0 for side in sides)
+        if not (whole and int(sides[0]) * int(sides[1]) <= MAX_NEURONS):
+            raise ValueError(
+                f"grid is {self.grid!r}. Give rows and columns, such as (4, 4), "
+                f"for at most {MAX_NEURONS} neurons."
+            )
+        object.__setattr__(self, "grid", tuple(map(int, sides)))
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClusterSettings(Settings):
+    """How colours are clustered without samples.
+
+    Parameters
+    ----------
+    classes
+        How many clusters there are. They are numbered from dark to light.
+    method
+        "kmeans" keeps the best of a few random starts. "competitive" needs no random start: it
+        splits one cluster at a time, with competitive learning after each split.
+    seed
+        The same seed and image give the same clusters.
+    """
+
+    classes: int = field(default=4, metadata={"min": 1, "max": 255})
+    method: Literal["kmeans", "competitive"] = "kmeans"
     seed: int = field(default=0, metadata={"min": 0, "max": 2**31 - 1})

@@ -1,7 +1,9 @@
 """The named, coloured classes that a model tells apart."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
+from numbers import Integral
 
 MAX_CLASSES = 255
 
@@ -25,10 +27,17 @@ class PixelClass:
     background: bool = False
 
     def __post_init__(self) -> None:
-        if not 1 <= self.value <= MAX_CLASSES:
+        if not (isinstance(self.value, Integral) and 1 <= self.value <= MAX_CLASSES):
             raise ValueError(f"A class has value {self.value}. Number classes 1 to {MAX_CLASSES}.")
+        if not isinstance(self.name, str):
+            raise ValueError(f"Class {self.value} has the name {self.name!r}. Give it as text.")
         if not re.fullmatch("#[0-9a-fA-F]{6}", self.color):
             raise ValueError(f"Class {self.name!r} has colour {self.color!r}. Write it as #rrggbb.")
+
+
+def hex_color(rgb: Iterable[float]) -> str:
+    """Write red, green and blue, from 0 to 255, as ``#rrggbb``."""
+    return "#" + bytes(map(round, rgb)).hex()
 
 
 def default_class(value: int, name: str | None = None) -> PixelClass:

@@ -1,20 +1,34 @@
 """The one model: a feature recipe, prototypes, and the class of each prototype."""
 
+import hashlib
+import json
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from numbers import Real
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from chromacell.features.color import ColorRecipe
+from chromacell.features.hue import FIRST_NEURON, HueRecipe
 from chromacell.image import Array, ImageLike
 from chromacell.model.classes import PixelClass
+from chromacell.model.plain import field_values, to_plain
 from chromacell.model.predictor import Predictor
 from chromacell.model.samples import Samples
 
-Recipe: TypeAlias = ColorRecipe
+Recipe: TypeAlias = ColorRecipe | HueRecipe
+
+MAX_PROTOTYPES = 4096
+
+_ARRAY_DTYPES = {
+    "prototypes": np.float32,
+    "prototype_classes": np.uint8,
+    "prototype_colors": np.float32,
+    "map_edges": np.int32,
+}
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -58,6 +72,24 @@ class Model:
     samples: tuple[Samples, ...] = field(default=(), repr=False)
     cells: Mapping[str, Any] = field(default_factory=dict, repr=False)
 
+    def __post_init__(self) -> None:
+        # The kernels check no bounds, so nothing inconsistent may reach them.
+        for name, dtype in _ARRAY_DTYPES.items():
+            object.__setattr__(self, name, _converted(name, getattr(self, name), dtype))
+        _check_prototypes(self)
+        _check_classes(self)
+
+    @property
+    def fingerprint(self) -> str:
+        """A SHA-256 of all that decides the predictions. Class names and `cells` are left out."""
+        decisive = [
+            type(self.recipe).__name__,
+            field_values(self.recipe),
+            [self.prototypes, self.prototype_classes, self.prototype_colors, float(self.reach)],
+            [each.value for each in self.classes if each.background],
+        ]
+        return hashlib.sha256(json.dumps(to_plain(decisive, _array_digest)).encode()).hexdigest()
+
     @property
     def class_names(self) -> dict[int, str]:
         """The name of each class, by value."""
@@ -97,7 +129,11 @@ class Model:
         return Predictor(self, image, tile).whole("unfamiliar")
 
     def recolor(self, image: ImageLike, *, tile: int | None = None) -> Array:
-        """Paint each pixel in its prototype's colour, keeping the image's axes."""
+        """Paint each pixel in its prototype's colour, keeping the image's axes.
+
+        The result has the image's dtype and no alpha. A hue SOM always paints in 8 bits: black,
+        grey (191, 191, 191), or the winner's hue at full saturation and a value of 191.
+        """
         return Predictor(self, image, tile).recolored()
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -105,3 +141,50 @@ class Model:
         from chromacell.model.file import save_model
 
         save_model(self, path)
+
+
+def _converted(name: str, values: Any, dtype: type[np.generic]) -> NDArray[Any]:
+    with np.errstate(over="ignore", invalid="ignore"):
+        array = np.array(values).astype(dtype, order="C")
+    if not (np.isfinite(array) if dtype is np.float32 else array == values).all():
+        raise ValueError(f"The model's {name} hold values that are no finite {array.dtype}.")
+    return array
+
+
+def _check_prototypes(model: Model) -> None:
+    recipe, shape = model.recipe, model.prototypes.shape
+    least, most = (FIRST_NEURON + 1, 255) if isinstance(recipe, HueRecipe) else (1, MAX_PROTOTYPES)
+    if len(shape) != 2 or not least <= shape[0] <= most or not shape[1]:
+        raise ValueError(f"The prototypes have shape {shape}. Give {least} to {most} rows.")
+    expected = {
+        "prototypes": (shape[0], getattr(recipe, "n_features", shape[1])),
+        "prototype_classes": shape[:1],
+        "prototype_colors": (shape[0], recipe.n_channels),
+        "map_edges": (model.map_edges.size // 2, 2),
+    }
+    for name, wanted in expected.items():
+        if (found := getattr(model, name).shape) != wanted:
+            raise ValueError(f"The model's {name} have shape {found}, where {wanted} is needed.")
+    if ((model.map_edges < 0) | (model.map_edges >= shape[0])).any():
+        raise ValueError(f"The map's edges join prototypes that are not among the {shape[0]}.")
+    if not (isinstance(model.reach, Real) and model.reach >= 0):
+        raise ValueError(f"The model's reach is {model.reach!r}. Give a distance.")
+
+
+def _check_classes(model: Model) -> None:
+    values = [each.value for each in model.classes]
+    if len(set(values)) != len(values):
+        raise ValueError(f"The classes have the values {values}. Give each a value of its own.")
+    if unknown := set(model.prototype_classes.tolist()) - set(values):
+        raise ValueError(f"Prototypes have the class values {sorted(unknown)}. Add those classes.")
+    if not (isinstance(model.settings, Mapping) and isinstance(model.cells, Mapping)):
+        raise ValueError("The model's settings and cells must each map names to plain data.")
+
+
+def _array_digest(array: NDArray[Any]) -> list[Any]:
+    little_endian = array.astype(array.dtype.newbyteorder("<"))
+    return [
+        little_endian.dtype.str,
+        array.shape,
+        hashlib.sha256(little_endian.tobytes()).hexdigest(),
+    ]

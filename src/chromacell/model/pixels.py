@@ -10,7 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from chromacell.image import Box, Image
+from chromacell.model.tiles import strip_shape, tile_boxes
 
+_STRIP_VALUES = 3 * 2**16
 _READ_WHOLE = 2**24
 _PATCHES_A_SIDE, _PATCH_SIDE = 5, 128
 _GOLDEN_RATIO = (math.sqrt(5) - 1) / 2
@@ -24,6 +26,14 @@ def float_planes(block: NDArray[Any], at_least: int = 3) -> NDArray[np.float32]:
         planes[:channels] = np.moveaxis(block, -1, 0)
     planes[channels:] = 0
     return planes.reshape(len(planes), -1)
+
+
+def float_strips(block: NDArray[Any]) -> list[tuple[slice, ...]]:
+    """Cut (z, y, x, channel) pixels into stretches whose float copies stay in the cache."""
+    depth, height, width, channels = block.shape
+    shape = depth, height, width
+    strip = strip_shape(shape, math.ceil(_STRIP_VALUES / max(channels, 3)))
+    return [box.slices for box in tile_boxes(Box(0, (0, 0, 0), shape), strip)]
 
 
 def byte_triples(block: NDArray[np.uint8]) -> NDArray[np.uint8]:

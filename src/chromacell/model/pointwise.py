@@ -1,6 +1,5 @@
 """Serving models whose features are a pixel's own values."""
 
-import math
 import threading
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
@@ -12,13 +11,12 @@ from chromacell.image import Box, Image
 from chromacell.model.color_table import ByteTable, FloatTable
 from chromacell.model.engine import OUTPUT_DTYPES, Maps, Output
 from chromacell.model.nearest import group_prototypes, search
-from chromacell.model.pixels import byte_triples, flat_output, float_planes
-from chromacell.model.tiles import pointwise_tile, strips
+from chromacell.model.pixels import byte_triples, flat_output, float_planes, float_strips
+from chromacell.model.tiles import pointwise_tile
 
 if TYPE_CHECKING:
     from chromacell.model.model import Model
 
-_STRIP_VALUES = 3 * 2**16
 _WORTH_A_TABLE = 2**16
 
 
@@ -57,7 +55,7 @@ class PointwiseEngine:
 
     def _rate(self, block: NDArray[Any], maps: Maps) -> None:
         groups = self._labeller("classes").groups
-        for strip in _strips(block):
+        for strip in float_strips(block):
             shape = block[strip].shape[:-1]
             found = search(float_planes(block[strip]), groups)
             if "classes" in maps:
@@ -89,7 +87,7 @@ class _Labeller:
             if tabled and block.dtype == np.uint8:
                 self._table(ByteTable).label(byte_triples(block), flat)
                 return
-            for strip in _strips(block):
+            for strip in float_strips(block):
                 planes, out = float_planes(block[strip]), flat.reshape(target.shape)[strip].ravel()
                 if tabled:
                     self._table(FloatTable).label(planes, out)
@@ -116,8 +114,3 @@ def _shared_labeller(prototypes: bytes, labels: bytes, output: Output) -> _Label
 def forget_tables() -> None:
     """Free the colour tables of the models last used."""
     _shared_labeller.cache_clear()
-
-
-def _strips(block: NDArray[Any]) -> list[tuple[slice, ...]]:
-    depth, height, width, channels = block.shape
-    return list(strips((depth, height, width), math.ceil(_STRIP_VALUES / max(channels, 3))))

@@ -1,72 +1,207 @@
 """Applying a model to an image, box by box."""
 
-from collections.abc import Generator
+from collections.abc import Callable, Generator
+from dataclasses import replace
+from functools import partial
+from math import prod
+from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from chromacell.image import Array, Box, ImageLike, as_image
+from chromacell.features.color import ColorRecipe
+from chromacell.features.hue import HueRecipe
+from chromacell.image import Array, Box, Image, ImageLike, as_image
 from chromacell.model.engine import OUTPUT_DTYPES, Engine, Maps, Output
+from chromacell.model.lazy import is_dask, lazy_grid, read_in_place, time_point
+from chromacell.model.pixels import flat_output
+from chromacell.model.ranges import warn_of_other_range
 from chromacell.model.tiles import tile_boxes
-from chromacell.threads import map_threads
+from chromacell.threads import map_threads, thread_count
 
 if TYPE_CHECKING:
     from chromacell.model.model import Model
 
+_SMALL_TIME_POINT = 2**20
+
 
 class Predictor:
-    """A model bound to an image. The result at a pixel is the same whichever box asks for it."""
+    """A model bound to an image. The result at a pixel is the same whichever box asks for it.
+
+    It can be pickled, and takes along the statistics of the time points that it has seen.
+    """
 
     def __init__(self, model: "Model", image: ImageLike, tile: int | None = None) -> None:
         self.model = model
         self.image = as_image(image)
         self.tile = tile
         self._engines: dict[int, Engine] = {}
-        if tile is not None and tile < 1:
-            raise ValueError(f"tile is {tile}. Give a side in pixels, such as 1024.")
-        if self.image.n_channels != model.recipe.n_channels:
-            raise ValueError(
-                f"The image has {self.image.n_channels} channels, but the model learned from "
-                f"{model.recipe.n_channels}. Use an image with the same channels, or train again."
-            )
+        self._range_checked = not isinstance(model.recipe, ColorRecipe)
+        if tile is not None and not (isinstance(tile, Integral) and tile >= 1):
+            raise ValueError(f"tile is {tile!r}. Give a side in pixels, such as 1024.")
+        _check_channels(model, self.image)
 
     def engine(self, t: int) -> Engine:
         """Take the statistics of a time point, once."""
         if t not in self._engines:
-            from chromacell.model.pointwise import PointwiseEngine
-
-            self._engines[t] = PointwiseEngine(self.model, self.image, t)
+            self._engines[t] = self._new_engine(t)
         return self._engines[t]
 
     def compute(self, box: Box, *outputs: Output) -> Maps:
         """Give the named outputs for a box of any size, each as (z, y, x)."""
         maps = {output: np.empty(box.shape, OUTPUT_DTYPES[output]) for output in outputs}
-        for _ in self.fill(box, maps):
-            pass
+        _finish(self.fill(box, maps))
         return maps
 
     def fill(self, box: Box, maps: Maps) -> Generator[float, None, None]:
         """Write into arrays that cover `box`, yielding the share done. Closing it cancels."""
         engine = self.engine(box.t)
-        depth = engine.tile[0]
-        tile = engine.tile if self.tile is None else (min(depth, self.tile), self.tile, self.tile)
-        parts = list(tile_boxes(box, tile))
 
         def fill_part(part: Box) -> None:
             engine.fill(part, {output: array[part.within(box)] for output, array in maps.items()})
 
-        for done, _ in enumerate(map_threads(fill_part, parts), 1):
-            yield done / len(parts)
+        yield from self._each_tile(box, fill_part)
+
+    def colors(self, box: Box) -> NDArray[Any]:
+        """Paint a box in its prototypes' colours, as (z, y, x, channel)."""
+        colors = self._palette()
+        painted = np.empty((*box.shape, colors.shape[1]), colors.dtype)
+        self._paint(colors, box, painted)
+        return painted
 
     def whole(self, output: Output) -> Array:
-        """Give one output for the whole image, with its label axes."""
-        grid = np.empty((self.image.n_times, *self.image.volume_shape), OUTPUT_DTYPES[output])
-        for t, volume in enumerate(grid):
-            for _ in self.fill(self.image.volume(t), {output: volume}):
-                pass
-        return self.image.from_grid(grid)
+        """Give one output for the whole image, with its label axes. A dask image stays lazy."""
+        dtype = OUTPUT_DTYPES[output]
+        if is_dask(self.image.data):
+            grid = lazy_grid(self.image, self._alone_at, partial(_chunk, output), dtype)
+            return self.image.from_grid(grid)
 
-    def recolored(self) -> NDArray[Any]:
-        """Paint each pixel in its prototype's colour."""
-        return self.model.prototype_colors[self.whole("prototypes")]
+        def fill(predictor: Predictor, box: Box, volume: NDArray[Any]) -> None:
+            _finish(predictor.fill(box, {output: volume}))
+
+        return self.image.from_grid(self._grid(fill, dtype))
+
+    def recolored(self) -> Array:
+        """Paint the whole image in its prototypes' colours, with its own axes."""
+        from chromacell.model.recolor import with_image_axes
+
+        colors = self._palette()
+        if is_dask(self.image.data):
+            grid = lazy_grid(self.image, self._alone_at, _color_chunk, colors.dtype, len(colors.T))
+        else:
+            grid = self._grid(
+                lambda each, *at: each._paint(colors, *at), colors.dtype, len(colors.T)
+            )
+        return with_image_axes(grid, self.image)
+
+    def _new_engine(self, t: int) -> Engine:
+        if not 0 <= t < self.image.n_times:
+            raise ValueError(f"There is no time point {t}. Use 0 to {self.image.n_times - 1}.")
+        image = read_in_place(self.image)
+        if not self._range_checked:
+            self._range_checked = True
+            warn_of_other_range(self.model.prototypes, image, t)
+        return _engine_class(self.model)(self.model, image, t)
+
+    def _each_tile(self, box: Box, work: Callable[[Box], None]) -> Generator[float, None, None]:
+        tile = self.engine(box.t).tile
+        if self.tile is not None:
+            tile = min(tile[0], self.tile), self.tile, self.tile
+        parts = list(tile_boxes(box, tile))
+        for done, _ in enumerate(map_threads(work, parts), 1):
+            yield done / len(parts)
+
+    def _palette(self) -> NDArray[Any]:
+        from chromacell.model.recolor import palette
+
+        return palette(self.model, self.image)
+
+    def _paint(self, colors: NDArray[Any], box: Box, painted: NDArray[Any]) -> None:
+        from chromacell.model.recolor import paint
+
+        def paint_part(part: Box) -> None:
+            rows = np.empty(part.shape, OUTPUT_DTYPES["prototypes"])
+            self.engine(box.t).fill(part, {"prototypes": rows})
+            with flat_output(painted[part.within(box)]) as flat:
+                paint(rows, colors, flat)
+
+        _finish(self._each_tile(box, paint_part))
+
+    def _grid(
+        self, fill: Callable[["Predictor", Box, NDArray[Any]], None], dtype: Any, *channels: int
+    ) -> NDArray[Any]:
+        """Fill a (t, z, y, x, ...) array with ``fill(predictor, box, volume)``."""
+        image, shape = self.image, self.image.volume_shape
+        grid = np.empty((image.n_times, *shape, *channels), dtype)
+        if image.n_times > 1 and "Z" not in image.axes and _ignores_time(self.model, image):
+            stack = replace(image, axes=image.axes.replace("T", "Z"))
+            fill(Predictor(self.model, stack, self.tile), stack.volume(), grid[:, 0])
+            return grid
+
+        def fill_time(t: int) -> None:
+            known = t in self._engines
+            fill(self, image.volume(t), grid[t])
+            if t and not known:
+                self._engines.pop(t, None)
+
+        # Small time points have too few tiles to keep the threads busy, so they take one each.
+        small = prod(shape) <= _SMALL_TIME_POINT and image.n_times >= thread_count()
+        self.engine(0)
+        for _ in (map_threads if small else map)(fill_time, range(image.n_times)):
+            pass
+        return grid
+
+    def _alone_at(self, t: int) -> "Predictor":
+        """Make a predictor for one time point of a dask image, with its statistics taken."""
+        alone = Predictor(self.model, time_point(self.image, t), self.tile)
+        alone._range_checked |= t > 0
+        alone.engine(0)
+        return alone
+
+
+def _engine_class(model: "Model") -> Callable[["Model", Image, int], Engine]:
+    # Imported here, because numba takes a while to load and only predicting needs it.
+    if isinstance(model.recipe, HueRecipe):
+        from chromacell.model.hue_engine import HueEngine
+
+        return HueEngine
+    from chromacell.model.pointwise import PointwiseEngine
+
+    return PointwiseEngine
+
+
+def _ignores_time(model: "Model", image: Image) -> bool:
+    """Tell whether a pixel's result needs neither its neighbours nor any statistics."""
+    if isinstance(model.recipe, HueRecipe):
+        return model.recipe.known_range(image.data.dtype) is not None
+    return isinstance(model.recipe, ColorRecipe)
+
+
+def _check_channels(model: "Model", image: Image) -> None:
+    count = image.n_channels
+    if count == model.recipe.n_channels:
+        return
+    if isinstance(model.recipe, HueRecipe):
+        found = "is grey, so it has no hue" if count == 1 else f"has {count} channels"
+        raise ValueError(
+            f"The image {found}, and the hue SOM takes three channels as red, green and blue. "
+            "Cluster its values instead (cluster), or classify it from samples (train)."
+        )
+    raise ValueError(
+        f"The image has {count} channel{'s' * (count > 1)}, but the model learned from "
+        f"{model.recipe.n_channels}. Use an image with the same channels, or train again."
+    )
+
+
+def _chunk(output: Output, box: Box, predictor: Predictor) -> NDArray[Any]:
+    return predictor.compute(box, output)[output][None]
+
+
+def _color_chunk(box: Box, predictor: Predictor) -> NDArray[Any]:
+    return predictor.colors(box)[None]
+
+
+def _finish(work: Generator[float, None, None]) -> None:
+    for _ in work:
+        pass

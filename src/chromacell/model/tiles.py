@@ -29,12 +29,6 @@ def strip_shape(shape: Triple, pixels: int) -> Triple:
     return min(max(rows // height, 1), depth), min(rows, height), min(pixels, width)
 
 
-def strips(shape: Triple, pixels: int) -> Iterator[tuple[slice, ...]]:
-    """Cut a (z, y, x) array into stretches of memory of at most `pixels` pixels."""
-    for box in tile_boxes(Box(0, (0, 0, 0), shape), strip_shape(shape, pixels)):
-        yield box.slices
-
-
 def pointwise_tile(image: Image) -> Triple:
     """Choose tiles for work that needs no halo: enough for every thread, and cheap to read."""
     depth, height, width = shape = image.volume_shape

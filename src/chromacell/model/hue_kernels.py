@@ -1,0 +1,132 @@
+"""Labelling pixels by hue, without trigonometry.
+
+The winning neuron depends on the hue alone, so the hue circle falls into arcs with one winner each.
+Hues run from 0 to 6 here, as in the HSV hexagon.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+_STRETCH = 1024
+_TABLE_SIDE = 512
+
+
+class Arcs(NamedTuple):
+    """Where each arc of the hue circle starts, ascending from 0, and its winner or its label."""
+
+    starts: NDArray[np.float32]
+    labels: NDArray[np.uint8]
+
+
+def winning_arcs(neurons: NDArray[Any]) -> Arcs:
+    """Find which of the (neuron, 2) weights is nearest to (cos h, sin h), for every hue h."""
+    weights = neurons.astype(float) @ (1, 1j)
+    first, second = np.triu_indices(len(weights), 1)
+    # Two neurons tie where the unit circle meets the line halfway between them.
+    apart = weights[first] - weights[second]
+    offset = (abs(weights[first]) ** 2 - abs(weights[second]) ** 2) / 2
+    meets = abs(offset) < abs(apart)
+    middle, spread = np.angle(apart[meets]), np.arccos(offset[meets] / abs(apart[meets]))
+    ties = np.unique(np.r_[0, middle - spread, middle + spread] % math.tau)
+    between = np.exp(0.5j * (ties + np.r_[ties[1:], math.tau]))
+    parts = np.array_split(between, len(between) // 1024 + 1)
+    winners = np.concatenate([abs(part[:, None] - weights).argmin(axis=1) for part in parts])
+    changes = np.r_[True, winners[1:] != winners[:-1]]
+    starts = ties[changes] * (6 / math.tau)
+    return Arcs(starts.astype(np.float32), winners[changes].astype(np.uint8))
+
+
+@njit(nogil=True, cache=True, error_model="numpy")
+def to_hsv(planes: Any, full_range: Any) -> None:
+    """Turn (3, pixel) RGB into HSV in place. A pixel with a missing value gets a value of -1."""
+    zero = np.float32(0)
+    for i in range(planes.shape[1]):
+        r, g, b = planes[0, i], planes[1, i], planes[2, i]
+        high, low = (r, g) if r > g else (g, r)
+        high, low = b if b > high else high, b if b < low else low
+        rise = g - b if high == r else b - r if high == g else r - g
+        sector = np.float32(0 if high == r else 2 if high == g else 4)
+        hue = sector + rise / (high - low)
+        finite = (r - r) + (g - g) + (b - b) == zero
+        coloured = finite & (high > low) & (high > zero)
+        planes[0, i] = (hue + np.float32(6) if hue < zero else hue) if coloured else zero
+        planes[1, i] = (high - low) / high if coloured else zero
+        planes[2, i] = high / full_range if finite else np.float32(-1)
+
+
+@njit(nogil=True, cache=True)
+def label_hsv(hsv: Any, ramps: Any, arcs: Arcs, black: Any, grey: Any, out: Any) -> None:
+    """Label (3, pixel) HSV. `ramps` holds the middle and the slope of "bright", then of "vivid"."""
+    labels = np.empty(_STRETCH, np.int32)
+    half = np.float32(0.5)
+    for start in range(0, len(out), _STRETCH):
+        found = out[start : start + _STRETCH]
+        hue, saturation, value = hsv[0, start:], hsv[1, start:], hsv[2, start:]
+        for arc in range(len(arcs.starts)):
+            edge, label = arcs.starts[arc], np.int32(arcs.labels[arc])
+            for i in range(len(found)):
+                # As arithmetic, since a masked store is slow on some processors.
+                labels[i] += np.int32(hue[i] >= edge) * (label - labels[i])
+        for i in range(len(found)):
+            bright = _membership(value[i], ramps[0], ramps[1])
+            vivid = _membership(saturation[i], ramps[2], ramps[3])
+            tone = black if (bright <= half) | (bright < vivid) else grey
+            label = labels[i]
+            found[i] = label if bright * vivid > half else tone
+
+
+@njit
+def _membership(level: Any, middle: Any, slope: Any) -> Any:
+    share = np.float32(0.5) + (level - middle) * slope
+    share = share if share > np.float32(0) else np.float32(0)
+    return share if share < np.float32(1) else np.float32(1)
+
+
+def difference_table(arcs: Arcs) -> NDArray[np.uint8]:
+    """Label every 8-bit hue, by R − G and B − G. Neither δv nor δs enters, so they move freely."""
+    differences = np.arange(_TABLE_SIDE, dtype=np.float32)
+    planes = np.empty((3, _TABLE_SIDE, _TABLE_SIDE), np.float32)
+    planes[0], planes[1], planes[2] = differences[:, None], _TABLE_SIDE // 2, differences
+    hsv, table = planes.reshape(3, -1), np.empty(_TABLE_SIDE**2, np.uint8)
+    to_hsv(hsv, np.float32(1))
+    everything = np.array([-1, 1, -1, 1], np.float32)
+    label_hsv(hsv, everything, arcs, np.uint8(0), np.uint8(0), table)
+    return table
+
+
+def byte_rule(delta_v: float, delta_s: float, full_range: float) -> tuple[int, int, int]:
+    """Restate the crisp rule in whole numbers that pick the same 8-bit pixels.
+
+    Returns the highest black value, and the highest grey saturation as numerator and denominator.
+    """
+    levels = np.arange(256, dtype=np.float32)
+    darkest = int((levels / np.float32(full_range) <= np.float32(delta_v)).sum()) - 1
+    high = levels[1:]
+    spread = (levels[1:, None] / high <= np.float32(delta_s)).sum(axis=0)
+    best = (spread / high).argmax()
+    return darkest, int(spread[best]), int(high[best])
+
+
+@njit(nogil=True, cache=True)
+def label_bytes(colors: Any, rule: Any, table: Any, black: Any, grey: Any, out: Any) -> None:
+    """Label 8-bit colours, given as one run of bytes, by `byte_rule` and `difference_table`."""
+    darkest, numerator, denominator = np.uint8(rule[0]), np.uint8(rule[1]), np.uint8(rule[2])
+    entry, tone = np.empty(_STRETCH, np.uint32), np.empty(_STRETCH, np.uint8)
+    middle = _TABLE_SIDE // 2
+    for start in range(0, len(out), _STRETCH):
+        rgb, found = colors[3 * start :], out[start : start + _STRETCH]
+        for i in range(len(found)):
+            r, g, b = rgb[3 * i], rgb[3 * i + 1], rgb[3 * i + 2]
+            high, low = max(r, g, b), min(r, g, b)
+            pale = np.uint16(np.uint8(high - low) * denominator) <= np.uint16(high * numerator)
+            tone[i] = black if high <= darkest else grey if pale else np.uint8(0)
+            entry[i] = np.uint16(middle + r - g) * _TABLE_SIDE + np.uint16(middle + b - g)
+        for i in range(len(found)):
+            found[i] = table[entry[i]]
+        for i in range(len(found)):
+            plain, hue = tone[i], found[i]
+            found[i] = plain | (hue if plain == 0 else np.uint8(0))
