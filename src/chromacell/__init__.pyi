@@ -22,6 +22,11 @@ from .io.sample_table import write_samples as write_samples
 from .io.tables import read_table as read_table
 from .io.tables import write_table as write_table
 from .learning.clustering import cluster as cluster
+from .learning.edges import finish_outlines as finish_outlines
+from .learning.evaluation import probabilistic_rand_index as probabilistic_rand_index
+from .learning.evaluation import recognition_table as recognition_table
+from .learning.evaluation import variation_of_information as variation_of_information
+from .learning.regions import connected_regions as connected_regions
 from .learning.som import hue_som as hue_som
 from .learning.train import train as train
 from .model.classes import PixelClass as PixelClass

@@ -42,10 +42,8 @@ def cluster(image: ImageLike, classes: int = ClusterSettings.classes, **settings
     """
     chosen = ClusterSettings(classes=classes, **settings)
     pixels = _finite_sample(as_image(image))
-    centres = _distinct_colors(pixels, chosen.classes + 1)
-    if len(centres) > chosen.classes:
-        learner = kmeans if chosen.method == "kmeans" else split_and_compete
-        centres = learner(pixels, chosen.classes, chosen.seed)
+    learner = kmeans if chosen.method == "kmeans" else split_and_compete
+    centres = learner(pixels, chosen.classes, chosen.seed)
     prototypes = centres[np.argsort(centres.sum(axis=1), kind="stable")].astype(np.float32)
     values = range(1, len(prototypes) + 1)
     return Model(
@@ -68,6 +66,8 @@ def kmeans(
     """
     from sklearn.cluster import KMeans
 
+    if len(distinct := _distinct_colors(pixels, count + 1)) <= count:
+        return distinct
     init, starts = ("random", 1) if plain else ("k-means++", _RANDOM_STARTS)
     fitted = KMeans(count, init=init, n_init=starts, random_state=seed).fit(pixels.astype(float))
     return fitted.cluster_centers_
@@ -79,6 +79,8 @@ def split_and_compete(pixels: NDArray[Any], count: int, seed: int = 0) -> NDArra
     Each step halves the cluster with the largest squared error across its longest axis, and then
     lets all centres compete for pixels.
     """
+    if len(distinct := _distinct_colors(pixels, count + 1)) <= count:
+        return distinct
     pixels = pixels.astype(float)
     centres = pixels.mean(axis=0, keepdims=True)
     while len(centres) < count:
@@ -115,4 +117,4 @@ def _distinct_colors(pixels: NDArray[Any], most: int) -> NDArray[Any]:
     while len(pixels) and len(found) < most:
         found.append(pixels[0])
         pixels = pixels[(pixels != pixels[0]).any(axis=1)]
-    return np.array(found)
+    return np.array(found, float)

@@ -97,3 +97,23 @@ class ClusterSettings(Settings):
     classes: int = field(default=4, metadata={"min": 1, "max": 255})
     method: Literal["kmeans", "competitive"] = "kmeans"
     seed: int = field(default=0, metadata={"min": 0, "max": 2**31 - 1})
+
+
+@dataclass(frozen=True, kw_only=True)
+class EdgeSettings(Settings):
+    """How outlines are finished.
+
+    Parameters
+    ----------
+    method
+        "sobel" moves every outline to the steepest slope nearby. "canny" moves an outline only
+        where there is a clear edge.
+    reach
+        How far an outline may move, in pixels.
+    sigma
+        How much the image is smoothed before edges are found, in pixels.
+    """
+
+    method: Literal["sobel", "canny"] = "sobel"
+    reach: int = field(default=2, metadata={"min": 1, "max": 50})
+    sigma: float = field(default=1.0, metadata={"min": 0.0, "max": 20.0})

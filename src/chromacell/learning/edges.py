@@ -1,0 +1,78 @@
+"""Finishing the outlines of a class map by Sobel or Canny edges."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import ndimage
+from skimage.feature import canny
+from skimage.measure import label
+from skimage.segmentation import find_boundaries, watershed
+
+from chromacell.image import Array, Box, ImageLike, as_image
+from chromacell.learning.settings import EdgeSettings
+from chromacell.model.pixels import float_planes
+from chromacell.threads import map_threads
+
+_CANNY_THRESHOLDS = (0.25, 0.5)
+
+
+def finish_outlines(classes: Array, image: ImageLike, **settings: Any) -> NDArray[Any]:
+    """Move the outlines between classes onto the image's nearby edges, plane by plane.
+
+    Parameters
+    ----------
+    classes
+        A class map of `image`, as `Model.predict` gives it. No region of it vanishes.
+    image
+        Edges are found in all its channels.
+    **settings
+        The fields of `EdgeSettings`: `method` ("sobel" or "canny"), `reach` and `sigma`.
+    """
+    chosen, source = EdgeSettings(**settings), as_image(image)
+    grid = source.to_grid(np.array(classes))
+
+    def finish(plane: tuple[int, ...]) -> None:
+        t, z = plane
+        block = source.block(Box(t, (z, 0, 0), (z + 1, *grid.shape[2:])))
+        channels = float_planes(block, at_least=1).reshape(-1, *grid.shape[2:])
+        grid[t, z] = _finished(grid[t, z], np.nan_to_num(channels, posinf=0, neginf=0), chosen)
+
+    for _ in map_threads(finish, np.ndindex(grid.shape[:2])):
+        pass
+    return source.from_grid(grid)
+
+
+def _finished(classes: NDArray[Any], channels: NDArray[Any], chosen: EdgeSettings) -> NDArray[Any]:
+    outlines = find_boundaries(classes)
+    if not outlines.any():
+        return classes
+    free = ndimage.maximum_filter(outlines, 2 * chosen.reach - 1)
+    slopes = [_sobel(channel, chosen.sigma) for channel in channels]
+    relief = np.sqrt(np.square(slopes).sum(axis=0))
+    if chosen.method == "canny":
+        # An outline moves only where Canny confirms an edge, which then stands as a wall.
+        edges = _canny(channels, np.max(slopes, axis=0)[outlines], chosen.sigma)
+        free &= ndimage.maximum_filter(edges, 2 * chosen.reach + 1)
+        relief += edges * relief.max()
+    free &= relief > 0
+    # A region too thin to keep a core would be flooded by its neighbours, so it stays as it is.
+    regions = label(classes, background=-1)
+    free &= (np.bincount(regions[~free], minlength=regions.max() + 1) > 0)[regions]
+    band = ndimage.binary_dilation(free)
+    flooded = watershed(relief, np.where(free, 0, classes.astype(np.int32) + 1), mask=band)
+    return np.where(free & (flooded > 0), flooded - 1, classes)
+
+
+def _sobel(channel: NDArray[Any], sigma: float) -> NDArray[np.float64]:
+    smooth = ndimage.gaussian_filter(channel.astype(float), sigma)
+    return np.hypot(ndimage.sobel(smooth, 0), ndimage.sobel(smooth, 1))
+
+
+def _canny(channels: NDArray[Any], on_outlines: NDArray[Any], sigma: float) -> NDArray[np.bool_]:
+    """Find the edges of any channel that are nearly as steep as the present outlines."""
+    typical = np.median(on_outlines) or on_outlines.max() or np.inf
+    return np.any(
+        [canny(each / typical, sigma, *_CANNY_THRESHOLDS, mode="nearest") for each in channels],
+        axis=0,
+    )

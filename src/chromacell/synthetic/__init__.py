@@ -1,0 +1,1 @@
+"""Sample images that need no download, each with shapes ready to train."""
