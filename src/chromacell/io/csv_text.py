@@ -11,6 +11,8 @@ import pandas as pd
 
 from chromacell.io.errors import RefusedError
 
+NO_HEADER = "unnamed column"
+
 _SEPARATORS = ",;\t|"
 _ROWS_EXAMINED = 200
 _BOOLEANS = {"true": True, "false": False}
@@ -23,7 +25,7 @@ def read_cells(path: Path, text_columns: Collection[str]) -> pd.DataFrame:
     Titles above the header, empty rows and empty columns without a name are left out.
     """
     try:
-        separator, above, header = _layout(path)
+        separator, above, header = _layout(path, text_columns)
         names = [name.strip() for name in header]
         table = pd.read_csv(
             path,
@@ -38,7 +40,6 @@ def read_cells(path: Path, text_columns: Collection[str]) -> pd.DataFrame:
             na_values=[""],
             skipinitialspace=True,
             skip_blank_lines=False,
-            float_precision="round_trip",
             low_memory=False,
         )
     except UnicodeDecodeError:
@@ -51,7 +52,7 @@ def read_cells(path: Path, text_columns: Collection[str]) -> pd.DataFrame:
             "header. Put quotes around cells that hold the separator."
         )
     kept = [at for at, name in enumerate(names) if name or table[at].notna().any()]
-    names = [names[at] or f"column {at + 1}" for at in kept]
+    names = [names[at] or f"{NO_HEADER} {at + 1}" for at in kept]
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise RefusedError(f"two columns are headed {repeated[0]!r}. Give each a name of its own.")
     filled = table[kept].set_axis(names, axis=1).dropna(how="all")
@@ -94,9 +95,9 @@ def _whole_if_possible(column: pd.Series) -> pd.Series:
     return column.infer_objects()
 
 
-def _layout(path: Path) -> tuple[str, int, list[str]]:
+def _layout(path: Path, known_headers: Collection[str]) -> tuple[str, int, list[str]]:
     """Find the separator, how many rows lie above the header, and the header."""
-    best: tuple[int, str, list[list[str]]] = (0, ",", [])
+    found = []
     for separator in _SEPARATORS:
         with path.open(encoding="utf-8-sig", newline="") as file:
             reader = csv.reader(file, delimiter=separator, skipinitialspace=True)
@@ -104,19 +105,21 @@ def _layout(path: Path) -> tuple[str, int, list[str]]:
                 rows = list(islice(reader, _ROWS_EXAMINED))
             except csv.Error:  # the wrong separator can leave a quote open to the end of the file
                 continue
-        # Counting only words keeps decimal commas from passing as separators.
-        if (most := max(map(_count_words, rows), default=0)) > best[0]:
-            best = most, separator, rows
-    most, separator, rows = best
-    if most == 0:
+        words = [_count_words(row, known_headers) for row in rows]
+        if any(words):
+            # The header has the most words; the right separator gives the most rows its length.
+            above = words.index(max(words))
+            alike = sum(len(row) == len(rows[above]) for row in rows[above:])
+            found.append(((len(rows[above]) > 1, alike, max(words)), separator, above, rows[above]))
+    if not found:
         raise RefusedError("it has no header. Name the columns in the first row.")
-    widths = [sum(bool(cell.strip()) for cell in row) for row in rows]
-    usual = Counter(filter(None, widths)).most_common(1)[0][0]
-    above = next(at for at, width in enumerate(widths) if width >= max(usual, most))
-    if 2 * _count_words(rows[above]) < min(widths[above], 3):
-        raise RefusedError("it has no header. Name the columns in the first row.")
-    return separator, above, rows[above]
+    return max(found, key=lambda layout: layout[0])[1:]
 
 
-def _count_words(row: list[str]) -> int:
-    return sum(bool(re.match(r"\s*[^\d\s.+-]", cell)) for cell in row)
+def _count_words(row: list[str], known_headers: Collection[str]) -> int:
+    """Count the cells that could head a column, or give 0 for a row that is mostly numbers."""
+    cells = [cell.strip().casefold() for cell in row if cell.strip()]
+    if any(cell in known_headers for cell in cells):
+        return len(cells)
+    words = sum(not re.match(r"[\d\s.e+-]*\d([,;|\t]|$)", cell) for cell in cells)
+    return words if 2 * words > len(cells) else 0

@@ -124,10 +124,8 @@ def _plane(levels: Sequence[Array], z: int, size: Sequence[int]) -> NDArray[Any]
     plane = level[0, z, ::y_step, ::x_step]
     for axis, (step, wanted) in enumerate(zip((y_step, x_step), size, strict=True)):
         if plane.shape[axis] != wanted:
-            nearest = np.arange(wanted) * level.shape[2 + axis] / (wanted * step)
-            plane = plane.take(
-                np.minimum(np.rint(nearest), plane.shape[axis] - 1).astype(int), axis
-            )
+            centres = (np.arange(wanted) + 0.5) * level.shape[2 + axis] / wanted
+            plane = plane.take((centres // step).astype(int), axis)
     return plane
 
 
@@ -145,7 +143,8 @@ def _display(image: Image, z: int, size: Sequence[int]) -> NDArray[np.uint8]:
     is_color = image.n_channels == 3 and "S" in image.axes and image.sizes["S"] > 1
     if is_color and pixels.dtype == np.uint8:
         return np.array(pixels, order="C")
-    values = pixels.astype(np.float32)
+    with np.errstate(over="ignore"):
+        values = pixels.astype(np.float32)
     if is_color:
         # One range for all three samples, from black, keeps the hues.
         stretched = values / max(_range(values)[1], np.finfo(np.float32).tiny)

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from chromacell.io.csv_text import NO_HEADER
 from chromacell.io.errors import PathLike, RefusedError, reading
 from chromacell.io.tables import read_table, write_table
 from chromacell.model.classes import MAX_CLASSES, PixelClass, default_class
@@ -30,8 +31,10 @@ def write_samples(
     values = np.concatenate([each.values for each in samples])
     count = values.shape[1]
     headers = list(channel_names) or (list("RGB") if count == 3 else [])
-    distinct = {name.strip().casefold() for name in headers} - {"", *_LABEL_HEADERS}
-    if len(distinct) != count or len(headers) != count:
+    keys = tuple(name.strip().casefold() for name in headers)
+    # Reading puts colours in the order R, G, B, which must not reorder channels named for theirs.
+    shuffled = any(keys != colors and set(keys) == set(colors) for colors in _COLOR_HEADERS)
+    if shuffled or not len(keys) == len(set(keys) - {"", *_LABEL_HEADERS}) == count:
         headers = [f"channel {index}" for index in range(count)]
     table = pd.DataFrame(values.astype(np.uint8) if values.dtype == bool else values, None, headers)
     names = {each.value: each.name for each in classes}
@@ -48,8 +51,7 @@ def read_samples(path: PathLike) -> tuple[Samples, list[PixelClass]]:
     path = Path(path)
     table = read_table(path, _LABEL_HEADERS)
     with reading(path):
-        label, channels = _columns(list(table.columns))
-        table = table[table[label].str.strip().ne("") | table[channels].notna().any(axis=1)]
+        label, channels = _columns(table)
         if table.empty:
             raise RefusedError("it has a header, but no samples.")
         values = np.column_stack([_channel(table[name]) for name in channels])
@@ -65,20 +67,24 @@ def read_samples(path: PathLike) -> tuple[Samples, list[PixelClass]]:
     return samples, classes
 
 
-def _columns(headers: list[str]) -> tuple[str, list[str]]:
-    by_key = {name.casefold(): name for name in headers}
+def _columns(table: pd.DataFrame) -> tuple[str, list[str]]:
+    """Find the label and the channels. Notes and row numbers without a header are neither."""
+    by_key = {name.casefold(): name for name in table.columns}
     label = next((by_key[key] for key in _LABEL_HEADERS if key in by_key), None)
-    if label is None or len(headers) < 2:
+    colors = next((keys for keys in _COLOR_HEADERS if set(keys) <= by_key.keys()), ())
+    channels = [
+        name
+        for key, name in by_key.items()
+        if name != label
+        and not name.startswith(NO_HEADER)
+        and (key in colors or table.empty or pd.to_numeric(table[name], "coerce").notna().any())
+    ]
+    if label is None or not channels:
         raise RefusedError(
-            f"its columns are {headers[:8]}. Head one per channel, such as R, G and B, and one "
-            "'label'."
+            f"its columns are {list(table.columns[:8])}. Head one per channel, such as R, G and B, "
+            "and one 'label'."
         )
-    for keys in _COLOR_HEADERS:
-        if set(keys) <= by_key.keys():
-            # Beside colours, a note or a row number is no channel; beside stains, it may be.
-            if keys == _COLOR_HEADERS[0] or len(headers) == 4:
-                return label, [by_key[key] for key in keys]
-    return label, [name for name in headers if name != label]
+    return label, [by_key[key] for key in colors] if len(colors) == len(channels) else channels
 
 
 def _channel(column: pd.Series) -> NDArray[np.float64]:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, TiffFile
+from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, TIFF, TiffFile
 
 from chromacell.io.errors import RefusedError
 from chromacell.io.formats import tiff_metadata, tiff_tiles
@@ -21,6 +21,7 @@ from chromacell.io.formats.stored import (
 from chromacell.io.lazy import rearranged
 
 _SIDE_PICTURES = {"thumbnail", "label", "macro", "overview", "map", "probability"}
+_VITAL_TAGS = {"BitsPerSample", "ColorMap", "ImageDescription", "JPEGTables", "XResolution"}
 _GREY = (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.MINISWHITE, PHOTOMETRIC.PALETTE)
 _JPEG = (COMPRESSION.JPEG, COMPRESSION.OJPEG, COMPRESSION.APERIO_JP2000_YCBC)
 _ROUGH_PALETTE = 8  # mean step between neighbouring entries; a display ramp's is 1 to 3
@@ -29,6 +30,7 @@ _ROUGH_PALETTE = 8  # mean step between neighbouring entries; a display ramp's i
 def load(path: Path, choose: ChooseScene) -> Stored:
     with TiffFile(path) as tiff:
         _require_all_pages(tiff)
+        _require_vital_tags(tiff)
         scenes = [series for series in tiff.series if not _is_side_picture(series)]
         scenes = scenes or tiff.series[:1]
         series = scenes[choose([scene.name for scene in scenes])]
@@ -62,6 +64,18 @@ def _require_all_pages(tiff: Any) -> None:
     promised = (tiff.imagej_metadata or {}).get("images", 1)
     if following or (promised > len(tiff.pages) and tiff.series[0].kind == "generic"):
         raise EOFError(f"only {len(tiff.pages)} of its pages are there")
+
+
+def _require_vital_tags(tiff: Any) -> None:
+    """Refuse a first page of which tifffile had to skip a tag that changes the image."""
+    page, layout = tiff.pages.first, tiff.tiff
+    tiff.filehandle.seek(page.offset)
+    (count,) = struct.unpack(layout.tagnoformat, tiff.filehandle.read(layout.tagnosize))
+    entries = tiff.filehandle.read(count * layout.tagsize)
+    codes = np.frombuffer(entries, f"{tiff.byteorder}u2")[:: layout.tagsize // 2]
+    for name in map(TIFF.TAGS.get, codes.tolist()):
+        if name in _VITAL_TAGS and name not in page.tags:
+            raise EOFError(f"its {name} is missing")
 
 
 def _is_side_picture(series: Any) -> bool:
