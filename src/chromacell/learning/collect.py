@@ -7,12 +7,14 @@ import numpy as np
 from numpy.typing import NDArray
 from skimage.measure import label
 
-from chromacell.image import Box, Image, ImageLike, as_image
+from chromacell.features.light import are_usable
+from chromacell.image import ImageLike, as_image
+from chromacell.learning.probes import in_few_tiles, probe, rank_within
 from chromacell.model.classes import MAX_CLASSES, PixelClass
 from chromacell.model.samples import Samples
 from chromacell.shapes import Shape
 
-_PIXELS_PER_CLASS = 4096  # kept per image: more changes no result, and slows the live loop
+_PIXELS_PER_CLASS = 2048  # kept per image: more changes no result, and slows the live loop
 _PIXELS_PER_SHAPE = 1 << 16
 _PIXELS_IN_ALL = 1 << 22
 
@@ -66,10 +68,11 @@ def collect_samples(
     shape_classes = _class_values(shapes, classes)
     pixels, groups, weights = _visible_pixels(shapes, (image.n_times, *image.volume_shape))
     counts = np.bincount(shape_classes[groups], weights[groups])
-    kept = _fair_subset(shape_classes[groups], groups)
+    near = np.flatnonzero(in_few_tiles(image, pixels, groups))
+    kept = near[_fair_subset(shape_classes[groups[near]], groups[near])]
     pixels, groups = pixels[kept], groups[kept]
-    values = _values(image, pixels)
-    present = np.isfinite(values).all(axis=1)
+    values, context = probe(image, pixels)
+    present = are_usable(values)
     return Samples(
         name=name,
         values=values[present],
@@ -77,17 +80,8 @@ def collect_samples(
         groups=groups[present],
         counts={value: int(count) for value, count in enumerate(counts) if count},
         shapes=tuple(shapes),
+        context=context.only(present)._asdict(),
     )
-
-
-def _values(image: Image, pixels: NDArray[np.int64]) -> NDArray[Any]:
-    values = np.empty((len(pixels), image.n_channels), image.data.dtype)
-    for t in np.unique(pixels[:, 0]):
-        here = pixels[:, 0] == t
-        where = pixels[here, 1:]
-        start, stop = where.min(axis=0), where.max(axis=0) + 1
-        values[here] = image.block(Box(t, tuple(start), tuple(stop)))[tuple((where - start).T)]
-    return values
 
 
 def _class_values(shapes: Sequence[Shape], classes: Sequence[PixelClass]) -> NDArray[np.uint8]:
@@ -128,11 +122,3 @@ def _fair_subset(classes: NDArray[np.uint8], groups: NDArray[np.int32]) -> NDArr
     turn = rank_within(groups[shuffled])
     by_turn = shuffled[np.argsort(turn, kind="stable")]
     return np.sort(by_turn[rank_within(classes[by_turn]) < _PIXELS_PER_CLASS])
-
-
-def rank_within(keys: NDArray[Any]) -> NDArray[np.intp]:
-    """Count, for each entry, the earlier entries with the same key."""
-    order = np.argsort(keys, kind="stable")
-    ranks = np.empty(len(keys), np.intp)
-    ranks[order] = np.arange(len(keys)) - np.searchsorted(keys[order], keys[order])
-    return ranks

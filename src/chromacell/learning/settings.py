@@ -16,19 +16,20 @@ class TrainSettings(Settings):
     Parameters
     ----------
     method
-        "gmlvq" learns a metric along with the prototypes. "lvq1" is the published method.
+        "metric" learns a metric along with the prototypes. "lvq1" is the published method. "auto"
+        is metric for context features and lvq1 for colour.
     features
-        "context" looks at a pixel's surroundings, "color" at the pixel alone. "auto" is context
-        for gmlvq and colour for lvq1.
+        "context" looks at a pixel's surroundings, "color" at the pixel alone. "auto" is colour
+        for lvq1 and for a table of samples, and context otherwise.
     prototypes
-        How many prototypes there are in all. Left out, lvq1 has 200 and gmlvq a few per class.
+        How many prototypes there are in all. Left out, lvq1 has 200 and metric 3 per class.
     order
         Whether lvq1 sees the samples at random or in turn.
     seed
         The same seed and samples give the same model.
     """
 
-    method: Literal["gmlvq", "lvq1"] = "gmlvq"
+    method: Literal["auto", "metric", "lvq1"] = "auto"
     features: Literal["auto", "context", "color"] = "auto"
     prototypes: int | None = field(default=None, metadata={"min": 2, "max": 4096})
     order: Literal["random", "cyclic"] = "random"

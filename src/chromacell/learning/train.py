@@ -10,13 +10,14 @@ from numpy.typing import NDArray
 from chromacell.features.color import ColorRecipe
 from chromacell.image import Image, ImageLike
 from chromacell.learning.collect import annotation_shapes, annotation_values, collect_samples
-from chromacell.learning.lvq import lvq1
+from chromacell.learning.contextual import REACH, learn_context
+from chromacell.learning.lvq import PUBLISHED_PROTOTYPES, lvq1
+from chromacell.learning.reach import color_reach
 from chromacell.learning.settings import TrainSettings
 from chromacell.model.classes import PixelClass, default_class
 from chromacell.model.model import Model
 from chromacell.model.samples import Samples
 
-_PUBLISHED_NEURONS = 200
 _DEFAULTS = TrainSettings()
 
 
@@ -77,26 +78,56 @@ def learn(
     samples: Sequence[Samples], classes: Sequence[PixelClass], settings: TrainSettings = _DEFAULTS
 ) -> Model:
     """Learn from samples alone, such as a saved model's together with new ones."""
-    drawn = _usable(samples, classes)
+    drawn = usable_samples(samples, classes)
+    settings = _resolved(settings, all(each.context for each in drawn))
     values = np.concatenate([each.values for each in drawn]).astype(np.float32)
     labels = np.concatenate([each.classes for each in drawn])
-    codebook = lvq1(
-        values, labels, settings.prototypes or _PUBLISHED_NEURONS, settings.order, settings.seed
-    )
+    record: dict[str, Any] = {
+        "classes": tuple(sorted(classes, key=lambda pixel_class: pixel_class.value)),
+        "settings": asdict(settings),
+        "samples": tuple(samples),
+    }
+    if settings.features == "context":
+        recipe, prototypes, owners = learn_context(drawn, settings)
+        colors = {value: values[labels == value].mean(axis=0, dtype=float) for value in set(owners)}
+        return Model(
+            recipe=recipe,
+            prototypes=prototypes,
+            prototype_classes=owners,
+            prototype_colors=np.array([colors[value] for value in owners]),
+            reach=REACH,
+            **record,
+        )
+    count = settings.prototypes or PUBLISHED_PROTOTYPES
+    codebook = lvq1(values, labels, count, settings.order, settings.seed)
     return Model(
         recipe=ColorRecipe(values.shape[1]),
         prototypes=codebook.prototypes,
         prototype_classes=codebook.classes,
         prototype_colors=codebook.prototypes,
         map_edges=codebook.map_edges,
-        reach=float(values.std()),
-        classes=tuple(sorted(classes, key=lambda pixel_class: pixel_class.value)),
-        settings=asdict(settings),
-        samples=tuple(samples),
+        reach=color_reach(values, codebook.prototypes),
+        **record,
     )
 
 
-def _usable(samples: Sequence[Samples], classes: Sequence[PixelClass]) -> list[Samples]:
+def _resolved(settings: TrainSettings, has_context: bool) -> TrainSettings:
+    """Replace each "auto" by what it stands for."""
+    method, features = settings.method, settings.features
+    if features == "auto":
+        features = (
+            "context" if method == "metric" or (method == "auto" and has_context) else "color"
+        )
+    if method == "auto":
+        method = "metric" if features == "context" else "lvq1"
+    if (method, features) == ("metric", "color"):
+        raise ValueError(
+            'The metric is learned on context features. For colour, use method="lvq1".'
+        )
+    return replace(settings, method=method, features=features)
+
+
+def usable_samples(samples: Sequence[Samples], classes: Sequence[PixelClass]) -> list[Samples]:
     """Keep the images that have samples, once it is clear that a model can come of them."""
     drawn = [each for each in samples if len(each.classes)]
     if not drawn:

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from chromacell.features.color import ColorRecipe
+from chromacell.features.context import ContextRecipe
 from chromacell.features.hue import FIRST_NEURON, HueRecipe
 from chromacell.image import Array, ImageLike
 from chromacell.model.classes import PixelClass
@@ -19,7 +20,7 @@ from chromacell.model.plain import field_values, to_plain
 from chromacell.model.predictor import Predictor
 from chromacell.model.samples import Samples
 
-Recipe: TypeAlias = ColorRecipe | HueRecipe
+Recipe: TypeAlias = ColorRecipe | ContextRecipe | HueRecipe
 
 MAX_PROTOTYPES = 4096
 

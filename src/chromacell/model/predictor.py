@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from chromacell.features.color import ColorRecipe
+from chromacell.features.context import ContextRecipe
 from chromacell.features.hue import HueRecipe
 from chromacell.image import Array, Box, Image, ImageLike, as_image
 from chromacell.model.engine import OUTPUT_DTYPES, Engine, Maps, Output
@@ -166,6 +167,10 @@ def _engine_class(model: "Model") -> Callable[["Model", Image, int], Engine]:
         from chromacell.model.hue_engine import HueEngine
 
         return HueEngine
+    if isinstance(model.recipe, ContextRecipe):
+        from chromacell.model.contextual import ContextEngine
+
+        return ContextEngine
     from chromacell.model.pointwise import PointwiseEngine
 
     return PointwiseEngine

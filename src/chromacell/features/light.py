@@ -1,0 +1,91 @@
+"""The light that an image was taken in, and the tone curve that takes it out again."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+LIGHT_SAMPLE = 4096
+"""How many pixels of a time point its light is judged from."""
+
+LARGEST_VALUE = 1e30  # sums of such values still fit in float32
+LARGEST_SHARE = 1e6
+
+_DARK_FIELD_KNEE = 0.2  # below this share of the span the curve is near linear, which tames noise
+_BRIGHT_END = (0.85, 0.99)  # the rest is left to glare and halos
+_DARK_END = (0.01, 0.3)
+
+
+class Light(NamedTuple):
+    """A time point's dark end, middle and bright end, each as a colour."""
+
+    dark: NDArray[np.float64]
+    middle: NDArray[np.float64]
+    bright: NDArray[np.float64]
+
+    def ground(self, sign: float) -> NDArray[np.float64]:
+        """Give the colour of the empty field: black for a bright signal, white for a dark one."""
+        return self.dark if sign > 0 else self.bright
+
+
+class Tone(NamedTuple):
+    """The curve ``scale * (sqrt(gain * value + offset) - origin)``, on values times their sign.
+
+    It gives each channel a density: 0 on the empty field, and about 1 in the densest samples.
+    """
+
+    gain: NDArray[np.float32]
+    offset: NDArray[np.float32]
+    origin: np.float32
+    scale: np.float32
+
+    def densities(self, signed: NDArray[Any]) -> NDArray[np.float32]:
+        """Apply the curve to (..., channel) values that are already times their sign."""
+        share = np.clip(signed * self.gain + self.offset, 0, LARGEST_SHARE)
+        return (self.scale * (np.sqrt(share) - self.origin)).astype(np.float32)
+
+
+def measure_light(pixels: NDArray[Any]) -> Light:
+    """Judge the light from a sample of (pixel, channel) values."""
+    values = pixels[are_usable(pixels)].astype(float)
+    if not len(values):
+        return Light(*np.zeros((3, pixels.shape[1])))
+    ranked = values[np.argsort(values.sum(axis=1), kind="stable")]
+    bands = (_DARK_END, (0.45, 0.55), _BRIGHT_END)
+    count = len(ranked)
+    return Light(*(ranked[int(a * count) : int(b * count) + 1].mean(axis=0) for a, b in bands))
+
+
+def are_usable(pixels: NDArray[Any]) -> NDArray[np.bool_]:
+    """Tell which (..., channel) pixels have no missing or absurd value."""
+    if pixels.dtype.kind != "f":
+        return np.ones(pixels.shape[:-1], bool)
+    return np.all(np.abs(pixels) < np.float64(LARGEST_VALUE), axis=-1)
+
+
+def signal_sign(lights: Sequence[Light], are_pictures: bool) -> float:
+    """Tell a dark signal on a bright field (-1) from a bright one on a dark field (1).
+
+    Most of an image is usually empty field. Where that says little, as in solid tissue, colour
+    pictures are taken for transmitted light and other images for fluorescence.
+    """
+    dark, middle, bright = np.array(lights).sum(axis=2).mean(axis=0)
+    if dark < 0 or min(light.bright.min() for light in lights) <= 0:
+        return 1.0
+    transmitted = middle > 0.45 * bright if are_pictures else middle - dark > 2 * (bright - middle)
+    return -1.0 if transmitted else 1.0
+
+
+def tone_curve(sign: float, ground: NDArray[Any], span: NDArray[Any], contrast: float) -> Tone:
+    """Make the curve for an image whose empty field has the colour `ground`.
+
+    Transmitted light is divided by it, which undoes white balance and exposure. Fluorescence only
+    has it subtracted, and is divided by the samples' `span`, because its intensity is a signal.
+    """
+    if sign < 0:
+        gain, offset, origin = -1 / np.maximum(ground, 1e-30), np.zeros(len(ground)), 1.0
+    else:
+        gain, offset, origin = 1 / span, _DARK_FIELD_KNEE - ground / span, _DARK_FIELD_KNEE**0.5
+    scale = np.float32(sign * contrast)
+    return Tone(gain.astype(np.float32), offset.astype(np.float32), np.float32(origin), scale)

@@ -1,0 +1,64 @@
+"""Fitting a context model to one image: its light, and the colours that the classes have in it."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from chromacell.features.context import ContextRecipe
+from chromacell.features.light import Light, Tone, are_usable
+from chromacell.features.pyramid import Floats
+from chromacell.model.nearest import nearest_prototypes
+from chromacell.model.palette import fit_palette, whitening
+from chromacell.model.votes import Readout, make_readout
+
+_TINTED = 0.1  # the density from which an image's emptiest part may be tissue
+_TYPICAL = 1.2  # the most that sampled colours lie from the palette, as a median per channel
+_SURE = 1.5  # the lead in score of a pixel that adapts its class
+_FEWEST_PIXELS = 10
+_COLORS_PER_CLASS = 2
+_COLOR_NOISE = 0.01
+_RARITY = 0.4  # the power of a class's share in its odds, so that a few strays do not spread
+_SAMPLE_HANDICAP = 4.0  # how much the samples' colours count for less than the image's own
+
+
+def choose_tone(recipe: ContextRecipe, light: Light, pixels: NDArray[Any]) -> Tone:
+    """Take the image's emptiest part for its empty field, unless it is all tissue.
+
+    It is all tissue if that part is stained, and the pixels match the samples just as they are.
+    """
+    ground = light.ground(recipe.sign)
+    few = pixels[:: len(pixels) // 256 + 1]
+    signed = recipe.sign * few[are_usable(few)].astype(float)
+    best, least = recipe.tone(ground), _TYPICAL * np.sqrt(recipe.n_channels)
+    for known in recipe.grounds if len(signed) else ():
+        tone = recipe.tone(known)
+        if tone.densities(recipe.sign * ground).mean() > _TINTED:
+            points = tone.densities(signed) @ recipe.color_metric
+            misfit = np.median(nearest_prototypes(points, recipe.palette @ recipe.color_metric)[1])
+            if misfit < least:
+                best, least = tone, misfit
+    return best
+
+
+def adapt_colors(recipe: ContextRecipe, densities: Floats, scores: Floats) -> Readout:
+    """Learn each class's colours from the pixels whose (pixel, class) context scores are sure.
+
+    The samples' colours stay in the running, for whatever the pixels at hand do not show.
+    """
+    sampled = np.unique(recipe.palette_classes, return_inverse=True)[1]
+    ranked = np.sort(scores, axis=1)
+    owners = scores.argmax(axis=1)
+    sure = ranked[:, -1] - ranked[:, -2] > _SURE
+    counts = np.bincount(owners[sure], minlength=scores.shape[1])
+    sure &= counts[owners] >= _FEWEST_PIXELS
+    own = fit_palette(densities[sure], owners[sure], _COLORS_PER_CLASS)
+    metric = whitening(own.scatter, _COLOR_NOISE) if sure.any() else recipe.color_metric
+    odds = own.counts / counts[own.owners] * (counts[own.owners] / len(scores)) ** _RARITY
+    return make_readout(
+        np.zeros(recipe.n_channels),
+        metric,
+        np.einsum("pc,cd->pd", np.concatenate([own.colors, recipe.palette]), metric),
+        np.concatenate([own.owners, sampled]),
+        np.concatenate([np.log(odds), np.full(len(sampled), -_SAMPLE_HANDICAP)]),
+    )

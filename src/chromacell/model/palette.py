@@ -1,0 +1,128 @@
+"""A few typical colours per class, and how far a colour lies from them."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from chromacell.features.context import ContextRecipe
+from chromacell.features.context_rows import tone_row
+from chromacell.features.light import Tone
+from chromacell.features.pyramid import Floats, kernel, larger, smaller
+
+_ROUNDS = 4
+_DENSEST = np.float32(1.3)  # a sample's colour stays familiar up to this strength of stain
+
+
+class Palette(NamedTuple):
+    """Colours as (colour, channel), with the class and the number of pixels of each.
+
+    Its `scatter` is the covariance of pixels around their colour, the mean over the classes.
+    """
+
+    colors: NDArray[np.float64]
+    owners: NDArray[np.int64]
+    counts: NDArray[np.int64]
+    scatter: NDArray[np.float64]
+
+
+def fit_palette(points: NDArray[Any], owners: NDArray[Any], per_class: int) -> Palette:
+    """Run k-means in each class, from equal bands of density. No random start is involved."""
+    order = np.lexsort((points.sum(axis=1), owners))
+    colors, firsts, counts, scatter = _fit(
+        points[order].astype(float), owners[order].astype(np.int64), per_class
+    )
+    used = counts > 0
+    return Palette(colors[used], firsts[used], counts[used], scatter)
+
+
+def whitening(scatter: NDArray[Any], noise: float) -> NDArray[np.float64]:
+    """Give the matrix that makes a covariance, plus a least `noise`, the identity."""
+    return np.linalg.inv(np.linalg.cholesky(scatter + noise**2 * np.eye(len(scatter)))).T
+
+
+def strangeness(recipe: ContextRecipe, tone: Tone, planes: Floats) -> Floats:
+    """Measure how far signed (channel, pixel) values lie from any strength of any sampled colour."""
+    metric = np.ascontiguousarray(recipe.color_metric, np.float32)
+    ends = np.einsum("pc,cd->pd", recipe.palette * _DENSEST, metric).astype(np.float32, order="C")
+    return _distance_to_rays(planes, tone, metric, ends)
+
+
+@kernel
+def _fit(points: Any, owners: Any, per_class: int) -> tuple[Any, Any, Any, Any]:
+    count, channels = points.shape
+    starts = [i for i in range(count) if i == 0 or owners[i] != owners[i - 1]]
+    colors = np.zeros((len(starts) * per_class, channels))
+    classes, counts = np.zeros((2, len(colors)), np.int64)
+    scatter = np.zeros((channels, channels))
+    for k, start in enumerate(starts):
+        own = points[start : starts[k + 1] if k + 1 < len(starts) else count]
+        rows = slice(k * per_class, (k + 1) * per_class)
+        classes[rows] = owners[start]
+        nearest = np.arange(len(own)) * per_class // len(own)
+        for _ in range(_ROUNDS):
+            _lloyd_step(own, nearest, colors[rows], counts[rows])
+        for i in range(len(own)):
+            color = colors[k * per_class + nearest[i]]
+            for a in range(channels):
+                scaled = (own[i, a] - color[a]) / (len(own) * len(starts))
+                for b in range(channels):
+                    scatter[a, b] += scaled * (own[i, b] - color[b])
+    return colors, classes, counts, scatter
+
+
+@kernel
+def _lloyd_step(points: Any, nearest: Any, colors: Any, counts: Any) -> None:
+    colors[:], counts[:] = 0, 0
+    for i in range(len(points)):
+        counts[nearest[i]] += 1
+        for c in range(points.shape[1]):
+            colors[nearest[i], c] += points[i, c]
+    for j in range(len(colors)):
+        for c in range(points.shape[1]):
+            colors[j, c] /= max(counts[j], 1)
+    for i in range(len(points)):
+        least = np.inf
+        for j in range(len(colors)):
+            squared = 0.0
+            for c in range(points.shape[1]):
+                squared += (points[i, c] - colors[j, c]) ** 2
+            if counts[j] and squared < least:
+                least, nearest[i] = squared, j
+
+
+@kernel
+def _distance_to_rays(planes: Floats, tone: Tone, metric: Floats, ends: Floats) -> Floats:
+    channels, count = planes.shape
+    result = np.full(count, np.inf, np.float32)
+    for start in range(0, count, 1024):
+        least = result[start : start + 1024]
+        size = len(least)
+        points = np.zeros((channels, size), np.float32)
+        work = np.zeros((3, size), np.float32)
+        density, length, along = work[0], work[1], work[2]
+        for channel in range(channels):
+            tone_row(planes[channel][start:], tone, channel, density)
+            for axis in range(channels):
+                _add_scaled(density, metric[channel, axis], points[axis])
+        for axis in range(channels):
+            point = points[axis]
+            for i in range(size):
+                length[i] += point[i] * point[i]
+        for end in ends:
+            along[:], squared = 0, np.float32(1e-12)
+            for axis in range(channels):
+                _add_scaled(points[axis], end[axis], along)
+                squared += end[axis] * end[axis]
+            for i in range(size):
+                t = smaller(larger(along[i] / squared, np.float32(0)), np.float32(1))
+                least[i] = smaller(length[i] + t * (t * squared - along[i] - along[i]), least[i])
+        for i in range(size):
+            least[i] = np.sqrt(larger(least[i], np.float32(0)))
+    return result
+
+
+@kernel
+def _add_scaled(row: Floats, factor: Any, total: Floats) -> None:
+    for i in range(len(total)):
+        total[i] += factor * row[i]
