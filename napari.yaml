@@ -1,2 +1,56 @@
 name: napari-chromacell
 display_name: ChromaCell
+categories: [Segmentation, Measurement, IO]
+contributions:
+  commands:
+    - id: napari-chromacell.classify
+      title: Classify from samples
+      python_name: chromacell._napari.classify:ClassifyWidget
+    - id: napari-chromacell.hue
+      title: Segment by hue
+      python_name: chromacell._napari.hue:HueWidget
+    - id: napari-chromacell.cluster
+      title: Cluster colours
+      python_name: chromacell._napari.cluster:ClusterWidget
+    - id: napari-chromacell.read_image
+      title: Open an image with its channels, axes and pixel size
+      python_name: chromacell._napari.reader:image_reader
+    - id: napari-chromacell.read_shapes
+      title: Open shapes, QuPath GeoJSON or ImageJ ROIs
+      python_name: chromacell._napari.shape_files:shapes_reader
+    - id: napari-chromacell.write_shapes
+      title: Save shapes with their classes
+      python_name: chromacell._napari.shape_files:write_shapes_layer
+    - id: napari-chromacell.smear
+      title: Open a synthetic blood smear
+      python_name: chromacell._napari.sample_data:smear
+    - id: napari-chromacell.stack
+      title: Open a synthetic two-channel stack
+      python_name: chromacell._napari.sample_data:stack
+    - id: napari-chromacell.immunohistochemistry
+      title: Open an immunohistochemistry section
+      python_name: chromacell._napari.sample_data:immunohistochemistry
+  widgets:
+    - { command: napari-chromacell.classify, display_name: Classify from samples, tabify: true }
+    - { command: napari-chromacell.hue, display_name: Segment by hue, tabify: true }
+    - { command: napari-chromacell.cluster, display_name: Cluster colours, tabify: true }
+  readers:
+    - command: napari-chromacell.read_image
+      accepts_directories: true
+      filename_patterns: [
+        "*.png", "*.jpg", "*.jpeg", "*.bmp", "*.tif", "*.tiff", "*.btf", "*.tf8", "*.tf2", "*.lsm",
+        "*.svs", "*.ndpi", "*.qptiff", "*.zarr", "*.czi", "*.nd2", "*.lif",
+      ]
+    - command: napari-chromacell.read_shapes
+      filename_patterns: ["*.geojson", "*.roi", "*.zip"]
+  writers:
+    - command: napari-chromacell.write_shapes
+      display_name: Shapes with their classes
+      layer_types: [shapes]
+      filename_extensions: [.geojson]
+  sample_data:
+    - { command: napari-chromacell.smear, key: smear, display_name: Blood smear (synthetic) }
+    - { command: napari-chromacell.stack, key: stack, display_name: Two-channel stack (synthetic) }
+    - command: napari-chromacell.immunohistochemistry
+      key: immunohistochemistry
+      display_name: Immunohistochemistry

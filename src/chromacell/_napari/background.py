@@ -10,7 +10,7 @@ from typing import Any
 import psygnal
 from qtpy.QtCore import QCoreApplication, QTimer
 
-_POLL_MILLISECONDS = 8
+_POLL_MILLISECONDS = 5
 
 
 @dataclass
@@ -78,6 +78,14 @@ class Runner:
             self._current[0].cancelled.set()
             self._finish()
 
+    def close(self) -> None:
+        """Cancel in silence, because the widgets that were listening are gone."""
+        for signal in (self.started, self.progressed, self.failed, self.finished):
+            signal.disconnect()
+        if self._current:
+            self._current[0].cancelled.set()
+            self._current = None
+
     def _finish(self) -> None:
         self._current = None
         self._timer.stop()
@@ -85,6 +93,7 @@ class Runner:
 
     def _poll(self) -> None:
         if self._current is None:
+            self._timer.stop()
             return
         job, future = self._current
         if not future.done():

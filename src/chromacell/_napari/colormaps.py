@@ -3,7 +3,9 @@
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 from napari.utils import Colormap, DirectLabelColormap
+from numpy.typing import ArrayLike, NDArray
 
 if TYPE_CHECKING:
     from chromacell.model.classes import PixelClass
@@ -25,3 +27,11 @@ def doubt_colors() -> Colormap:
     """Yellow where the confidence is low, fading to nothing where it is high."""
     yellow = (0.94, 0.89, 0.26)
     return Colormap([(*yellow, 1), (*yellow, 0), (*yellow, 0)], controls=[0, 0.7, 1], name="doubt")
+
+
+def display_colors(values: NDArray[Any], white: ArrayLike | None = None) -> NDArray[np.uint8]:
+    """Turn (n, channel) pixel values into RGB: grey for one channel, green and magenta for two."""
+    count = values.shape[1]
+    mix = {1: [[1, 1, 1]], 2: [[0, 1, 0], [1, 0, 1]]}.get(count, np.eye(count, 3))
+    shares = values / (255 if white is None else np.maximum(white, 1e-30))
+    return np.rint(255 * np.clip(shares @ mix, 0, 1)).astype(np.uint8)

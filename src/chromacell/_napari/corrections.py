@@ -61,7 +61,9 @@ def name_axes(session: Session, source: Source, axes: str) -> None:
     spacing = {axis: size for axis, size in before.spacing.items() if axis in axes}
     image = replace(before, axes=axes, spacing=spacing, channel_names=())
     old = source.layers
-    new = [Layer.create(*data) for data in image_layers(image, source.name, source.path)]
+    new = [
+        Layer.create(*data) for data in image_layers(image, source.name, source.path, source.scene)
+    ]
     session.set_channels(source, new)
     session.viewer.layers.extend(new)
     for layer in old:

@@ -63,6 +63,10 @@ def _control(field: Field[Any]) -> Any:
         return widgets.ComboBox(choices=get_args(field.type))
     if "choices" in field.metadata:
         return widgets.ComboBox(choices=field.metadata["choices"])
+    if get_origin(field.type) is tuple:
+        return widgets.ComboBox(
+            choices=[(f"{side} × {side}", (side, side)) for side in range(2, 9)]
+        )
     if bool in kinds:
         return widgets.CheckBox()
     if "min" not in field.metadata:
@@ -70,6 +74,8 @@ def _control(field: Field[Any]) -> Any:
     low, high = field.metadata["min"], field.metadata["max"]
     step = field.metadata.get("step", 1 if int in kinds else 0.01 if high <= 1 else 0.1)
     optional = type(None) in kinds
+    if 0 < low < step:
+        low = step
     if int not in kinds and high <= 1 and not optional:
         return widgets.FloatSlider(value=low, min=low, max=high, step=step)
     box_type = widgets.SpinBox if int in kinds else widgets.FloatSpinBox

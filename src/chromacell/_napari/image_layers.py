@@ -23,13 +23,14 @@ class Origin:
     name: str
     path: Path | None
     channel_axis: int
+    scene: int | None = None
 
 
 def image_layers(
-    image: Image, name: str, path: str | os.PathLike[str] | None = None
+    image: Image, name: str, path: str | os.PathLike[str] | None = None, scene: int | None = None
 ) -> list[LayerData]:
     """Describe the layers that show an image, with its axis names, pixel size and pyramid."""
-    origin = Origin(name, None if path is None else Path(path), _channel_axis(image.axes))
+    origin = Origin(name, None if path is None else Path(path), _channel_axis(image.axes), scene)
     levels = [image.data, *image.levels]
     shared = {
         "rgb": "S" in image.axes,

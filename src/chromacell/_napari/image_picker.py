@@ -5,10 +5,20 @@ from typing import Any
 
 from magicgui import widgets
 from qtpy.QtCore import QLocale
-from qtpy.QtWidgets import QComboBox, QDoubleSpinBox, QGridLayout, QLabel, QMenu, QWidget
+from qtpy.QtWidgets import (
+    QComboBox,
+    QDoubleSpinBox,
+    QFileDialog,
+    QGridLayout,
+    QLabel,
+    QMenu,
+    QWidget,
+)
 
 from chromacell._napari import corrections
+from chromacell._napari.background import after_pause
 from chromacell._napari.panel import Panel, row
+from chromacell._napari.reader import open_images
 from chromacell._napari.view import frame
 from chromacell.image import UNNAMED_AXIS
 
@@ -22,6 +32,9 @@ class ImagePicker(QWidget):
         self.images = narrow_combo("The image to work on. Each image keeps its own drawing.")
         self.axes = narrow_combo("How the image's axes are read. Correct it here if it is wrong.")
         self.channels = widgets.PushButton(tooltip="Which layers are channels of this image.")
+        self.open_button = panel.button(
+            "Open…", "Open images with their channels, axes and pixel size.", self._open
+        )
         self.pixel_size = _length_box("The width of a pixel. With it, cells are measured in µm.")
         self.z_step = _length_box("The distance between planes.")
         self._z_label = QLabel("Z step")
@@ -32,8 +45,8 @@ class ImagePicker(QWidget):
         layout.setSpacing(4)
         layout.setColumnStretch(1, 1)
         rows = {
-            "Image": row(self.images, self.channels, stretch=0),
-            "Axes": row(self.axes),
+            "Image": row(self.images, self.open_button, stretch=0),
+            "Axes": row(self.axes, self.channels, stretch=0),
             "Pixel": row(self.pixel_size, self._z_label, self.z_step),
         }
         for index, (label, controls) in enumerate(rows.items()):
@@ -47,11 +60,26 @@ class ImagePicker(QWidget):
         self._session.changed.connect(self._show)
         self._session.sources_changed.connect(self._show)
         self._shown: object = None
+        self._newest = after_pause(0, self._frame)
+        self._newest.setParent(self)
+        self._session.source_added.connect(self._on_source_added)
         self._show()
 
     def choose(self, index: int) -> None:
         self._session.select(self._session.sources[index])
         self._frame()
+
+    def _on_source_added(self) -> None:
+        self._newest.start()
+
+    def _open(self) -> None:
+        from chromacell.io.images import IMAGE_SUFFIXES
+
+        filters = f"Images ({' '.join(f'*{suffix}' for suffix in IMAGE_SUFFIXES)});;All files (*)"
+        paths, _ = QFileDialog.getOpenFileNames(
+            self, "Open images", str(self._panel.folder), filters
+        )
+        open_images(self._session.viewer, paths)
 
     def _show(self) -> None:
         sources, source, image = self._session.sources, self._session.source, self._session.image
@@ -59,7 +87,8 @@ class ImagePicker(QWidget):
         if state == self._shown:
             return
         self._shown = state
-        self.setEnabled(source in sources)
+        for control in (self.images, self.axes, self.pixel_size):
+            control.setEnabled(source in sources)
         self.images.clear()
         self.images.addItems(state[0])
         self.axes.clear()

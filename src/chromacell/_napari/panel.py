@@ -8,7 +8,7 @@ from typing import Any
 import npe2
 from magicgui import widgets
 from napari.components import ViewerModel
-from qtpy.QtCore import Qt
+from qtpy.QtCore import Qt, Signal
 from qtpy.QtWidgets import (
     QApplication,
     QFileDialog,
@@ -27,6 +27,16 @@ from chromacell._napari.status import StatusLine
 PLUGIN = "napari-chromacell"
 
 
+class _Frame(QScrollArea):
+    opened = Signal(bool)
+
+    def showEvent(self, event: Any) -> None:  # noqa: N802
+        self.opened.emit(True)
+
+    def hideEvent(self, event: Any) -> None:  # noqa: N802
+        self.opened.emit(False)
+
+
 class Panel(widgets.Container):
     """A dock widget: controls that scroll on a small screen, above a line for messages.
 
@@ -36,6 +46,8 @@ class Panel(widgets.Container):
         What all the widgets of the viewer share. Reach the viewer through it.
     runner
         Runs work in the background. The status line shows its progress and errors, and cancels it.
+    frame
+        Its signal ``opened`` tells when the widget is shown, and when it is hidden or closed.
     """
 
     def __init__(self, viewer: ViewerModel) -> None:
@@ -49,7 +61,7 @@ class Panel(widgets.Container):
         self._column.setContentsMargins(0, 0, 2, 0)
         self._column.setSpacing(4)
         self._column.addStretch()
-        scroll = QScrollArea()
+        self.frame = scroll = _Frame()
         scroll.setWidgetResizable(True)
         scroll.setFrameShape(QFrame.Shape.NoFrame)
         scroll.setWidget(body)
@@ -58,6 +70,12 @@ class Panel(widgets.Container):
         self.native.layout().addWidget(scroll)
         self.native.layout().addWidget(self.status)
         self.session.viewer.layers.events.removing.connect(_make_gl_current)
+
+    @property
+    def folder(self) -> Path:
+        """Where file dialogs start."""
+        source = self.session.source
+        return source.path.parent if source and source.path else Path()
 
     def add(self, *parts: Any, stretch: int = 0) -> None:
         """Add magicgui or Qt widgets, one under the other."""
@@ -87,8 +105,7 @@ class Panel(widgets.Container):
 
     def ask_path(self, title: str, filters: str, save_as: str | None = None) -> Path | None:
         """Ask for a file beside the image: one to open, or one to write if `save_as` is given."""
-        source = self.session.source
-        folder = source.path.parent if source and source.path else Path()
+        folder = self.folder
         if save_as is None:
             chosen, _ = QFileDialog.getOpenFileName(self.native, title, str(folder), filters)
         else:

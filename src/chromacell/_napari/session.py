@@ -48,6 +48,7 @@ class Session:
     changed = Signal()
     """The chosen image, the model or the class map is another one."""
     sources_changed = Signal()
+    source_added = Signal()
     image_changed = Signal(object)
     """The pixels, channels, axes or pixel size of this source have changed."""
 
@@ -86,6 +87,21 @@ class Session:
             raise ValueError("No image is open. Drop one on the window, or use File > Open Sample.")
         require_named_axes(self.source.image)
         return self.source
+
+    def owner(self, layer: layers.Layer) -> Source | None:
+        """Find the image that a layer is a companion of."""
+        return next((each for each in self.sources if layer in each.companions.values()), None)
+
+    def beneath(self, layer: layers.Layer) -> Source | None:
+        """Find the image that a layer lies on: for the top layer, that is the chosen one."""
+        stack = self.viewer.layers
+        below = [
+            source
+            for other in list(stack)[: stack.index(layer)]
+            for source in self.sources
+            if other in source.layers
+        ]
+        return self.source if layer is stack[-1] else below[-1] if below else None
 
     def part(self, kind: type) -> Any:
         """Give the session's one ``kind(session)``: state that a closed widget must not lose."""
@@ -191,6 +207,7 @@ class Session:
             self._refresh(self.sources[-1])
         else:
             self.sources.append(Source([layer]))
+            self.source_added.emit()
         self.sources_changed.emit()
         self.select(self.sources[-1])
 

@@ -48,6 +48,11 @@ class Source:
         return Path(path) if path else None
 
     @property
+    def scene(self) -> int | None:
+        """Which of the file's images it is, if the file has several."""
+        return self.origin.scene if self.origin else None
+
+    @property
     def name(self) -> str:
         return self.origin.name if self.origin else self.layers[0].name
 
@@ -88,7 +93,7 @@ class Source:
         return np.asarray(points, float)[..., self._grid_columns]
 
     def placement(self, offset: ArrayLike = 0, step: ArrayLike = 1) -> dict[str, Any]:
-        """Give the properties that lay a layer on the image, or on a part that starts at `offset`."""
+        """Give the properties that lay a layer on the image, or on a part from `offset` on."""
         return placement(self.layers[0], offset, step)
 
     def fits(self, layer: layers.Image) -> bool:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from qtpy.QtCore import Qt
+from qtpy.QtCore import Qt, Signal
 from qtpy.QtWidgets import QGridLayout, QLabel, QProgressBar, QPushButton, QWidget
 
 from chromacell._napari.background import Runner, after_pause
@@ -13,6 +13,8 @@ _STEPS = 1000
 
 class StatusLine(QWidget):
     """Says what happened. Work that lasts long enough to notice gets a progress bar."""
+
+    cancelled = Signal()
 
     def __init__(self) -> None:
         super().__init__()
@@ -46,6 +48,7 @@ class StatusLine(QWidget):
         runner.progressed.connect(self._on_progress)
         runner.finished.connect(self._show_progress)
         runner.failed.connect(self.fail)
+        self.destroyed.connect(lambda: runner.close())
 
     def say(self, text: str) -> None:
         self.message.setStyleSheet("")
@@ -89,3 +92,4 @@ class StatusLine(QWidget):
         for runner in self._runners:
             runner.cancel()
         self.say("Cancelled.")
+        self.cancelled.emit()

@@ -1,0 +1,36 @@
+"""Starting napari with the plugin docked."""
+
+import os
+from collections.abc import Sequence
+
+import napari
+
+from chromacell._napari import classify
+from chromacell._napari.panel import PLUGIN, open_widget
+from chromacell._napari.reader import open_images
+
+
+def open_window(paths: Sequence[str | os.PathLike[str]] = (), demo: bool = False) -> None:
+    """Open the window, and return when the user closes it.
+
+    Parameters
+    ----------
+    paths
+        Images to open. One that cannot be read is named in the window.
+    demo
+        Start with the synthetic smear and its shapes, trained and overlaid.
+    """
+    viewer = napari.Viewer(title="ChromaCell")
+    set_up(viewer, paths, demo)
+    napari.run()
+
+
+def set_up(
+    viewer: napari.Viewer, paths: Sequence[str | os.PathLike[str]] = (), demo: bool = False
+) -> classify.ClassifyWidget:
+    widget: classify.ClassifyWidget = open_widget(viewer, classify.NAME)
+    if demo:
+        viewer.open_sample(PLUGIN, "smear")
+    with widget.explaining():
+        open_images(viewer, [os.fspath(path) for path in paths])
+    return widget

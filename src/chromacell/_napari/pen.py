@@ -1,0 +1,131 @@
+"""The drawing tool in the user's hand: which class it draws, how, and how wide."""
+
+from typing import Any
+
+from napari import layers
+from psygnal import Signal
+
+from chromacell._napari import shape_layers
+from chromacell._napari.drawings import BRUSH, SHAPES, Drawings
+from chromacell._napari.session import Session
+from chromacell._napari.shape_layers import CLASS_COLUMN
+from chromacell._napari.view import screen_pixel
+from chromacell.image import UNNAMED_AXIS
+
+TOOLS = {
+    "Stroke": ("add_path", "Drag a line through pixels of the class (T)."),
+    "Lasso": ("add_polygon_lasso", "Drag around an area of the class (Shift+P)."),
+    "Brush": ("paint", "Paint pixels of the class. E erases."),
+    "Select": ("select", "Click shapes to move or delete them, or to give them a class (S)."),
+}
+KEYS = (*"123456789", "G", "N", "O", "Q", "Shift-Enter")
+_SCREEN_WIDTH = 5  # of a stroke, in pixels of the screen, so that it suits any zoom
+_EDITING_MODES = ("select", "direct")
+
+
+class Pen:
+    """Sets the layers up so that the next thing drawn is a sample of the class in hand."""
+
+    changed = Signal()
+    key_pressed = Signal(str)
+    """One of `KEYS`, pressed on one of our own layers, so that no other plugin's key is taken."""
+
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._drawings: Drawings = session.part(Drawings)
+        self._classes = self._drawings.classes
+        self._mode = TOOLS["Stroke"][0]
+        self._classes.picked.connect(self._load)
+        self._classes.changed.connect(self._load)
+        self._drawings.layer_added.connect(self._prepare)
+        session.viewer.scene.camera.events.zoom.connect(self._fit_width)
+        session.viewer.layers.selection.events.active.connect(self._announce)
+        session.changed.connect(self._follow_image)
+        self._source = session.source
+        for layer in (*self._drawings.all_layers(SHAPES), *self._drawings.all_layers(BRUSH)):
+            self._prepare(layer)
+
+    @property
+    def tool(self) -> str | None:
+        """The tool that a drag would use now, if it is one of ours."""
+        layer = self._session.viewer.layers.selection.active
+        if layer is None or layer not in self._own_layers():
+            return None
+        return next((name for name, (mode, _) in TOOLS.items() if mode == layer.mode), None)
+
+    def take(self, tool: str | None = None) -> None:
+        """Take up a tool on the chosen image: the one named, or else the last that drew."""
+        source = self._session.require_source()
+        mode = TOOLS[tool][0] if tool else self._mode
+        drawings = self._drawings
+        layer = drawings.brush_layer(source) if mode == "paint" else drawings.shapes_layer(source)
+        layer.visible = True
+        self._session.viewer.dims.ndisplay = 2
+        self._session.viewer.layers.selection.active = layer
+        layer.mode = mode
+        self._fit_width()
+
+    def pick(self, index: int) -> None:
+        """Pick a class, ready to draw. Shapes that the user has selected take that class."""
+        source = self._session.source
+        self._classes.pick(self._classes[index])
+        layer = source.companions.get(SHAPES) if source else None
+        if source and layer and layer.mode in _EDITING_MODES and layer.selected_data:
+            self._drawings.assign(source, set(layer.selected_data), self._classes.current.name)
+        else:
+            self.take()
+
+    def _follow_image(self) -> None:
+        """Keep drawing when another image is chosen, and never on a layer that is now hidden."""
+        before, self._source = self._source, self._session.source
+        selection = self._session.viewer.layers.selection
+        if (
+            before
+            and self._source
+            and before is not self._source
+            and selection.active in before.companions.values()
+        ):
+            drawing = (
+                selection.active.mode == self._mode and UNNAMED_AXIS not in self._source.image.axes
+            )
+            selection.active = self._source.layers[-1]
+            if drawing and not self._source.is_slide:
+                self.take()
+
+    def _own_layers(self) -> list[Any]:
+        companions = self._session.source.companions if self._session.source else {}
+        return [companions[role] for role in (SHAPES, BRUSH) if role in companions]
+
+    def _prepare(self, layer: layers.Layer) -> None:
+        layer.events.mode.connect(self._on_mode)
+        undo = ("Control-Z",) if isinstance(layer, layers.Shapes) else ()
+        for key in (*KEYS, *undo):
+            layer.bind_key(key, lambda _, key=key: self.key_pressed.emit(key), overwrite=True)
+        self._load()
+
+    def _on_mode(self, event: Any) -> None:
+        if str(event.mode).startswith("add_") or str(event.mode) == "paint":
+            self._mode = str(event.mode)
+        self._announce()
+
+    def _announce(self) -> None:
+        self.changed.emit()
+
+    def _load(self) -> None:
+        current = self._classes.current
+        for layer in self._drawings.all_layers(SHAPES):
+            # Setting current_properties instead would relabel the shape that was just drawn.
+            defaults = layer.feature_defaults.iloc[0].to_dict()
+            layer.feature_defaults = defaults | {CLASS_COLUMN: current.name}
+            with layer.block_update_properties():
+                for name, (color,) in shape_layers.colors([current.name], [current]).items():
+                    setattr(layer, f"current_{name}", color)
+        for layer in self._drawings.all_layers(BRUSH):
+            layer.selected_label = current.value
+
+    def _fit_width(self) -> None:
+        source = self._session.source
+        if source and (layer := source.companions.get(SHAPES)):
+            width = max(round(_SCREEN_WIDTH * screen_pixel(self._session.viewer, source)), 1)
+            with layer.block_update_properties():
+                layer.current_edge_width = width

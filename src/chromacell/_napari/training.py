@@ -1,0 +1,297 @@
+"""The samples of all images, open or not, and the model that is learned from them."""
+
+from collections.abc import Generator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, fields, replace
+from pathlib import PurePath
+from typing import Any
+
+import numpy as np
+from psygnal import Signal
+
+from chromacell._napari.drawings import BRUSH, SHAPES, Drawing, Drawings, renamed
+from chromacell._napari.session import Session
+from chromacell._napari.shape_layers import drawable, same_shape
+from chromacell._napari.source import Source
+from chromacell.image import UNNAMED_AXIS
+from chromacell.learning.settings import TrainSettings
+from chromacell.model.classes import MAX_CLASSES, PixelClass
+from chromacell.model.model import Model
+from chromacell.model.samples import Samples
+
+
+@dataclass
+class Lesson:
+    """One round of learning. It holds no layer, and `run` fills in the results in a worker."""
+
+    classes: tuple[PixelClass, ...]
+    settings: TrainSettings
+    n_channels: int | None
+    samples: dict[Source, Samples]
+    kept: list[Samples]
+    drawings: dict[Source, Drawing]
+    suspects: list[tuple[Samples, Source, Drawing]]
+    learned_from: object
+    recognised: list[tuple[Samples, Source]] = field(default_factory=list)
+    model: Model | None = None
+    problem: ValueError | None = None
+
+    def run(self) -> Generator[None, None, "Lesson"]:
+        from chromacell.learning.collect import collect_samples
+        from chromacell.learning.train import learn
+
+        for source, drawing in self.drawings.items():
+            shapes = drawing.all_shapes(self.classes)
+            self.samples[source] = collect_samples(
+                drawing.image, shapes, self.classes, drawing.name
+            )
+            yield
+        for kept, source, drawing in self.suspects:
+            # Names repeat between folders, so only the pixels can tell that it is the same image.
+            again = collect_samples(drawing.image, kept.shapes, self.classes)
+            if np.array_equal(again.values, kept.values):
+                self.recognised.append((kept, source))
+            yield
+        used = usable([*self.kept, *self.samples.values()], self.n_channels)
+        basis = (frozenset(used), self.settings)
+        if not self.recognised and basis != self.learned_from:
+            self.learned_from = basis
+            try:
+                self.model = learn(used, drawn_classes(used, self.classes), self.settings)
+            except ValueError as error:
+                self.problem = error
+        return self
+
+
+class Training:
+    """Knows which drawings have changed, so that only those are read again.
+
+    Attributes
+    ----------
+    kept
+        Samples whose image is not open: from a model file, or from an image that was closed.
+    problem
+        Why there is no model.
+    """
+
+    outdated = Signal()
+    """There is something new to learn from."""
+    changed = Signal()
+
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self.drawings: Drawings = session.part(Drawings)
+        self.classes = self.drawings.classes
+        self.settings = TrainSettings()
+        self.kept: list[Samples] = []
+        self.problem: ValueError | None = None
+        self._samples: dict[Source, Samples] = {}
+        self._edited: set[Source] = set(session.sources)
+        self._strangers: set[tuple[Samples, Source]] = set()
+        self._learned_from: object = None
+        self._cells: Mapping[str, Any] = {}
+        self.drawings.edited.connect(self._touch)
+        self.classes.renamed.connect(self._rename)
+        self.classes.changed.connect(self._restyle)
+        session.image_changed.connect(self._touch)
+
+    @property
+    def samples(self) -> list[Samples]:
+        """The samples that the chosen image's model learns from."""
+        image = self._session.image
+        return usable([*self.kept, *self._samples.values()], image.n_channels if image else None)
+
+    def count(self, pixel_class: PixelClass) -> int:
+        return sum(each.counts.get(pixel_class.value, 0) for each in self.samples)
+
+    def is_drawn(self, pixel_class: PixelClass) -> bool:
+        """Tell whether a class has a shape or a sample on any image."""
+        return any(
+            pixel_class.value in each.counts
+            or pixel_class.name in {s.class_name for s in each.shapes}
+            for each in (*self.kept, *self._samples.values())
+        )
+
+    def summary(self) -> str:
+        """Say what the model has learned from, or what to do to get one."""
+        samples = self.samples
+        if not samples:
+            return "Click a class, then drag over a few examples of it in the image."
+        if self.problem:
+            return str(self.problem)
+        closed = sum(each in self.kept for each in samples)
+        text = f"Learned from {len(samples)} image{'s' * (len(samples) > 1)}"
+        text += f", {closed} not open." if closed else "."
+        if missed := [each.name for each in samples if not len(each.classes)]:
+            text += f" The shapes on {missed[0]} lie off the image."
+        return text
+
+    def keep(self, samples: Samples, classes: Sequence[PixelClass]) -> None:
+        """Add samples that have no image, such as a table's."""
+        self.kept.append(_renumbered(samples, self.classes.merge(classes)))
+        self.outdated.emit()
+
+    def configure(self, settings: TrainSettings) -> None:
+        self.settings = settings
+        self.outdated.emit()
+
+    def lesson(self) -> Lesson:
+        """Gather what a worker needs to bring the samples and the model up to date."""
+        sources = [each for each in self._session.sources if UNNAMED_AXIS not in each.image.axes]
+        for source in [each for each in self._samples if each not in self._session.sources]:
+            self.kept.append(self._samples.pop(source))
+        self._edited &= set(sources)
+        read, image = self.drawings.read, self._session.image
+        return Lesson(
+            tuple(self.classes),
+            self.settings,
+            image.n_channels if image else None,
+            dict(self._samples),
+            list(self.kept),
+            {
+                each: read(each)
+                for each in sources
+                if each in self._edited and self._has_drawn(each)
+            },
+            [
+                (kept, source, read(source))
+                for kept in self.kept
+                for source in sources
+                if (kept, source) not in self._strangers and _may_be_from(kept, source)
+            ],
+            self._learned_from,
+        )
+
+    def accept(self, lesson: Lesson) -> None:
+        """Take the results of a lesson, which nothing has overtaken."""
+        self._samples, self._learned_from = lesson.samples, lesson.learned_from
+        self._edited.clear()
+        self._strangers |= {(kept, source) for kept, source, _ in lesson.suspects}
+        for kept, source in lesson.recognised:
+            self._hand_back(kept, source)
+        if lesson.model or lesson.problem:
+            self.problem = lesson.problem
+            self._cells = self._session.model.cells if self._session.model else self._cells
+            self._session.set_model(lesson.model and replace(lesson.model, cells=self._cells))
+        self.changed.emit()
+
+    def open_model(self, model: Model) -> None:
+        """Carry on from a saved model. What is drawn stays, and adds to the model's samples."""
+        own = [*self.kept, *self._samples.values()]
+        used = {shape.class_name for each in own for shape in each.shapes}
+        used |= {each.name for each in drawn_classes(own, tuple(self.classes))}
+        self._session.set_model(None)
+        moved = self.classes.take_over(model.classes, used)
+        self.drawings.renumber(moved)
+        known = {each.values.tobytes() for each in model.samples}
+        closed = [
+            _renumbered(each, moved) for each in self.kept if each.values.tobytes() not in known
+        ]
+        self.kept = [*model.samples, *closed]
+        self._samples, self._edited = {}, set(self._session.sources)
+        names = {each.name for each in fields(TrainSettings)}
+        with suppress(ValueError):  # A hue or cluster model has settings of another kind.
+            self.settings = TrainSettings(**{n: v for n, v in model.settings.items() if n in names})
+        self._learned_from = (frozenset(usable(model.samples, None)), self.settings)
+        self.problem = None
+        self._session.set_model(model)
+        self.changed.emit()
+        self.outdated.emit()
+
+    def remove_class(self, pixel_class: PixelClass) -> None:
+        """Remove a class with all its samples."""
+        self.classes.remove(pixel_class)
+        self.drawings.erase(pixel_class)
+        self.kept = [_without(each, pixel_class) for each in self.kept]
+        self._edited = set(self._session.sources)
+        self.outdated.emit()
+
+    def forget_kept(self) -> None:
+        self.kept = []
+        self.outdated.emit()
+
+    def _has_drawn(self, source: Source) -> bool:
+        return source in self._samples or bool({SHAPES, BRUSH} & set(source.companions))
+
+    def _touch(self, source: Source) -> None:
+        self._edited.add(source)
+        self.outdated.emit()
+
+    def _hand_back(self, kept: Samples, source: Source) -> None:
+        """Put an image's shapes back on it, where they can be edited again."""
+        if kept not in self.kept:
+            return
+        self.kept.remove(kept)
+        drawn = self.drawings.shapes(source)
+        missing = [
+            s for s in kept.shapes if not any(same_shape(drawable([s])[0], d) for d in drawn)
+        ]
+        was_blank = source not in self._samples or not self._samples[source].shapes
+        self.drawings.add(source, missing)
+        if was_blank:
+            self._samples[source] = kept
+            self._edited.discard(source)
+        self.outdated.emit()
+
+    def _rename(self, old: str, new: str) -> None:
+        fresh = {
+            each: replace(each, shapes=tuple(renamed(each.shapes, old, new)))
+            for each in (*self.kept, *self._samples.values())
+        }
+        current = self._learned_from == (frozenset(self.samples), self.settings)
+        self.kept = [fresh[each] for each in self.kept]
+        self._samples = {source: fresh[each] for source, each in self._samples.items()}
+        if current and (model := self._session.model):
+            self._learned_from = (frozenset(self.samples), self.settings)
+            samples = tuple(fresh.get(each, each) for each in model.samples)
+            self._session.set_model(replace(model, samples=samples), self._session.class_map)
+
+    def _restyle(self) -> None:
+        if model := self._session.model:
+            latest = {each.value: each for each in self.classes}
+            classes = tuple(latest.get(each.value, each) for each in model.classes)
+            if classes != model.classes:
+                self._session.set_model(replace(model, classes=classes), self._session.class_map)
+        self.outdated.emit()
+
+
+def usable(samples: Sequence[Samples], n_channels: int | None) -> list[Samples]:
+    """Choose the samples that suit an image. If none do, the model is left to refuse the image."""
+    drawn = [each for each in samples if each.shapes or len(each.classes)]
+    return [each for each in drawn if each.values.shape[1] == n_channels] or drawn
+
+
+def drawn_classes(samples: Sequence[Samples], classes: Sequence[PixelClass]) -> list[PixelClass]:
+    present = {value for each in samples for value in np.unique(each.classes).tolist()}
+    return [each for each in classes if each.value in present]
+
+
+def _may_be_from(kept: Samples, source: Source) -> bool:
+    def stem(name: str) -> str:
+        return PurePath(name).name.partition(".")[0]
+
+    alike = kept.values.shape[1] == source.image.n_channels
+    return alike and bool(kept.shapes) and stem(kept.name) == stem(source.name)
+
+
+def _renumbered(samples: Samples, values: Mapping[int, int]) -> Samples:
+    table = np.zeros(MAX_CLASSES + 1, np.uint8)
+    table[list(values)] = list(values.values())
+    counts = {values[old]: count for old, count in samples.counts.items() if old in values}
+    return replace(samples, classes=table[samples.classes], counts=counts)
+
+
+def _without(samples: Samples, pixel_class: PixelClass) -> Samples:
+    rows = samples.classes != pixel_class.value
+    return replace(
+        samples,
+        values=samples.values[rows],
+        classes=samples.classes[rows],
+        groups=samples.groups[rows],
+        counts={value: n for value, n in samples.counts.items() if value != pixel_class.value},
+        shapes=tuple(shape for shape in samples.shapes if shape.class_name != pixel_class.name),
+        context={
+            name: array[rows] if array.shape[:1] == rows.shape else array
+            for name, array in samples.context.items()
+        },
+    )
