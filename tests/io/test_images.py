@@ -75,7 +75,8 @@ LAYOUTS = [
     ("ZYX", (20, 40, 50), {"tile": (16, 16, 16), "volumetric": True}),
     ("YXC", (40, 50, 5), {"planarconfig": "contig", "tile": (16, 16)}),
     ("YXC", (40, 50, 1), {"compression": "zlib"}),
-    ("YX", (1, 50), {"compression": "zlib"}),
+    ("YXC", (40, 50, 5), {"compression": "zlib", "rowsperstrip": 7}),
+    ("YX", (1, 50), {"tile": (16, 16)}),
 ]
 
 
@@ -168,6 +169,30 @@ def test_planes_that_were_stored_as_colours_can_be_renamed_and_none_is_lost(tif)
     assert cc.read(tif, axes="ZYX").data.shape == (3, 8, 9)
     tifffile.imwrite(tif, noise(4, 8, 9), photometric="rgb", planarconfig="separate")
     assert cc.read(tif).sizes == {"Q": 4, "Y": 8, "X": 9}
+
+
+def test_a_bare_array_with_its_channels_last_can_be_named(tif):
+    tifffile.imwrite(tif, noise(8, 9, 5))
+    assert cc.read(tif, axes="YXC").sizes == {"Y": 8, "X": 9, "C": 5}
+
+
+def test_an_ome_image_spread_over_files_needs_them_all(tmp_path, always_lazy):
+    pixels = noise(2, 8, 8)
+    planes = "".join(
+        f'<TiffData FirstZ="{z}" PlaneCount="1"><UUID FileName="{z}.tif">id{z}</UUID></TiffData>'
+        for z in range(2)
+    )
+    for z in range(2):
+        description = (
+            f'<?xml version="1.0"?><OME UUID="id{z}"><Image><Pixels DimensionOrder="XYZCT" '
+            'Type="uint8" SizeX="8" SizeY="8" SizeZ="2" SizeC="1" SizeT="1">'
+            f"{planes}</Pixels></Image></OME>"
+        )
+        tifffile.imwrite(tmp_path / f"{z}.tif", pixels[z], description=description, metadata=None)
+    np.testing.assert_array_equal(cc.read(tmp_path / "0.tif").data, pixels)
+    (tmp_path / "1.tif").unlink()
+    with pytest.raises(ValueError, match="planes that it lists are missing"):
+        cc.read(tmp_path / "0.tif")
 
 
 def test_scenes_are_listed_and_never_chosen_in_silence(tif):

@@ -38,6 +38,9 @@ def _renamed(stored: str, kept: list[int], typed: str) -> dict[int, str]:
     for indices in (shown, kept, colorless, range(len(stored))):
         if _plane_position(letters) == _plane_position("".join(stored[i] for i in indices)):
             return dict(zip(indices, letters, strict=True))
+    if len(letters) == len(kept) and any(stored[index] == UNNAMED_AXIS for index in kept):
+        # A bare array was saved, so Y and X are only where TIFF assumes them.
+        return dict(zip(kept, letters, strict=True))
     raise RefusedError(
         f"its axes are {''.join(stored[index] for index in shown)}, which {typed!r} does not fit. "
         "Give a letter for every axis, with Y and X in their places, or only for each Q."

@@ -31,7 +31,7 @@ def cell_feature(
 ) -> Json:
     single = len(polygons) == 1
     geometry = ("Polygon", polygons[0]) if single else ("MultiPolygon", polygons)
-    return _feature(*geometry, t, z, pixel_class, objectType="detection", name=str(label))
+    return _feature(geometry, t, z, pixel_class, objectType="detection", name=str(label))
 
 
 def shape_feature(shape: Shape, pixel_class: PixelClass | None, **properties: Any) -> Json:
@@ -47,7 +47,7 @@ def shape_feature(shape: Shape, pixel_class: PixelClass | None, **properties: An
     else:
         geometry = "Polygon", [np.concatenate([ring, ring[:1]]) for ring in rings]
     t, z = (max(round(float(at)), 0) for at in shape.vertices[0, :2])
-    return _feature(*geometry, t, z, pixel_class, objectType="annotation", **properties)
+    return _feature(geometry, t, z, pixel_class, objectType="annotation", **properties)
 
 
 def features_of(document: Any) -> list[Json]:
@@ -97,9 +97,9 @@ def shapes_of(geometry: Json | None, name: str, plane: Json | None = None) -> It
 
 
 def _feature(
-    kind: str, coordinates: Any, t: int, z: int, pixel_class: PixelClass | None, **properties: Any
+    figure: tuple[str, Any], t: int, z: int, pixel_class: PixelClass | None, **properties: Any
 ) -> Json:
-    geometry = {"type": kind, "coordinates": coordinates}
+    geometry = {"type": figure[0], "coordinates": figure[1]}
     if t or z:
         geometry["plane"] = {"c": -1, "z": z, "t": t}
     if pixel_class is not None:

@@ -103,7 +103,7 @@ def shapes_of(roi: ImagejRoi, name: str, image: Image | None) -> Iterator[Shape]
     t, z = _plane(roi, image)
     width = roi.float_stroke_width or roi.stroke_width or 1
     if roi.composite:
-        for polygon in nest(roi.coordinates(multi=True)):
+        for polygon in nest(list(roi.coordinates(multi=True))):
             outer, *holes = (on_plane(ring - 0.5, t, z) for ring in polygon)
             yield Shape("polygon", outer, name, holes=tuple(holes))
     elif roi.roitype == ROI_TYPE.RECT and roi.rounded_rect_arc_size > 0:

@@ -80,9 +80,9 @@ def _encode(pixels: NDArray[Any], side: int) -> bytes:
         return _empty_tile(side * side * pixels.itemsize)
     tile = np.zeros((side, side), pixels.dtype)
     tile[: pixels.shape[0], : pixels.shape[1]] = pixels
-    return bytes(imagecodecs.deflate_encode(tile, level=1))
+    return bytes(imagecodecs.zlibng_encode(tile.tobytes(), level=2))
 
 
 @cache
 def _empty_tile(n_bytes: int) -> bytes:
-    return bytes(imagecodecs.deflate_encode(bytes(n_bytes)))
+    return bytes(imagecodecs.zlibng_encode(bytes(n_bytes)))

@@ -12,6 +12,7 @@ from typing import Any
 
 import zarr
 from numpy.typing import NDArray
+from zarr.codecs import ZstdCodec
 
 from chromacell.atomic import PARTIAL_PREFIX
 from chromacell.image import GRID_AXES
@@ -39,7 +40,7 @@ def write(path: Path, grid: LabelGrid, classes: Sequence[PixelClass]) -> None:
                 shape=tuple(compress((t, z, y, x), present)),
                 chunks=tuple(compress((1, 1, min(y, _CHUNK), min(x, _CHUNK)), present)),
                 dtype=pyramid.dtype,
-                compressors=zarr.codecs.ZstdCodec(level=1),
+                compressors=ZstdCodec(level=1),
                 dimension_names=list(axes.lower()),
             )
             deque(pyramid.map(level, partial(_store, array, present)), maxlen=0)

@@ -77,7 +77,7 @@ class LazyArray:
             for along in wanted
         ]
         for part in regions(shape, block):
-            pieces = list(map(operator.getitem, wanted, part))
+            pieces = [along[cut] for along, cut in zip(wanted, part, strict=True)]
             dense = self._read(tuple(slice(piece[0], piece[-1] + 1) for piece in pieces))
             pixels[part] = dense[tuple(slice(None, None, piece.step) for piece in pieces)]
         return pixels

@@ -17,7 +17,7 @@ from chromacell.io.lazy import rearranged
 from chromacell.model.classes import PixelClass, default_class
 
 _FILL_OPACITY = 0.4
-_OUTLINE_COLOR = (255, 255, 0)
+_OUTLINE_ON_DARK, _OUTLINE_ON_LIGHT = (255, 255, 0), (0, 80, 0)
 _CHANNEL_COLORS = np.array(
     [(1, 0, 1), (0, 1, 0), (0, 0.6, 1), (1, 0.5, 0), (0, 1, 1), (1, 0, 0)], np.float32
 )
@@ -74,13 +74,15 @@ def overlay(
     planes = sorted(range(0, depth, -(-depth // _PLANES_TRIED)), key=lambda z: abs(z - depth // 2))
     z = max(planes, key=shown_at) if depth > 1 else 0
     picture = _display(image, z, size)
+    is_light = picture[::8, ::8].mean() > 127
     if class_levels:
         values = _class_plane(class_levels, z, size)
         fill = cv2.applyColorMap(values, colors[:, None])
         blend = cv2.addWeighted(picture, 1 - _FILL_OPACITY, fill, _FILL_OPACITY, 0)
         cv2.copyTo(blend, cv2.LUT(values, filled), picture)
     if cell_levels:
-        picture.reshape(-1, 3)[np.flatnonzero(_rims(_plane(cell_levels, z, size)))] = _OUTLINE_COLOR
+        rims = np.flatnonzero(_rims(_plane(cell_levels, z, size)))
+        picture.reshape(-1, 3)[rims] = _OUTLINE_ON_LIGHT if is_light else _OUTLINE_ON_DARK
     return picture
 
 
@@ -147,7 +149,7 @@ def _display(image: Image, z: int, size: Sequence[int]) -> NDArray[np.uint8]:
         values = pixels.astype(np.float32)
     if is_color:
         # One range for all three samples, from black, keeps the hues.
-        stretched = values / max(_range(values)[1], np.finfo(np.float32).tiny)
+        stretched = values / max(_range(values)[1], 1e-30)
     else:
         for channel in np.moveaxis(values, -1, 0):
             low, high = _range(channel)

@@ -81,7 +81,7 @@ class Pyramid:
         return block.astype(self.dtype, copy=False)
 
     def _keep(self, key: tuple[int, ...], piece: NDArray[Any]) -> None:
-        packed = imagecodecs.lz4_encode(np.ascontiguousarray(piece), header=True)
+        packed = imagecodecs.lz4_encode(piece.tobytes(), header=True)
         with self._lock:
             self._pieces[key] = self._spool.seek(0, 2), self._spool.write(packed), piece.shape
 
@@ -97,7 +97,7 @@ class Pyramid:
 def label_pyramid(labels: LazyArray, folder: Path) -> Iterator[Pyramid]:
     """Make a pyramid whose spool overflows into `folder`."""
     with (
-        tempfile.SpooledTemporaryFile(_SPOOL_IN_MEMORY, dir=folder) as spool,
+        tempfile.SpooledTemporaryFile(_SPOOL_IN_MEMORY, dir=str(folder)) as spool,
         closing(Pyramid(labels, spool)) as pyramid,
     ):
         yield pyramid

@@ -66,7 +66,7 @@ def _outlines(
 def _rings(plane: NDArray[Any], origin: tuple[int, int]) -> tuple[NDArray[Any], ...]:
     framed = np.zeros(np.add(plane.shape, 2), np.int64)
     framed[1:-1, 1:-1] = plane
-    n_edges = np.count_nonzero(framed[1:] != framed[:-1])
+    n_edges = int(np.count_nonzero(framed[1:] != framed[:-1]))
     corners, starts, numbers = _trace(framed, n_edges)
     return corners + np.array(origin, np.int32) - 1, starts, numbers
 

@@ -44,7 +44,7 @@ def load(path: Path, choose: ChooseScene) -> Stored:
 
 def _read(path: Path, index: int, field: int, region: Region) -> NDArray[Any]:
     with LifFile(path) as file:
-        image = file.images[index]
+        image: Any = file.images[index]
         outer = len(region) - (3 if image.dims[-1] == "S" else 2)
         pixels = np.empty(region_shape(region), image.dtype)
         for at in np.ndindex(pixels.shape[:outer]):

@@ -1,8 +1,10 @@
 """PNG, JPEG and BMP."""
 
+import io
 from pathlib import Path
 from typing import Any
 
+import imagecodecs
 import numpy as np
 from numpy.typing import NDArray
 from PIL import BmpImagePlugin, ExifTags, ImageFile, JpegImagePlugin, PngImagePlugin
@@ -17,29 +19,23 @@ _DECODERS: dict[bytes, type[ImageFile.ImageFile]] = {
     b"BM": BmpImagePlugin.BmpImageFile,
 }
 _PNG_BIT_DEPTH_AT = 24
+_JPEG_END = b"\xff\xd9"
 
 
 def load(path: Path, choose: ChooseScene) -> Stored:
     choose([""])
-    with path.open("rb") as file:
-        header = file.read(32)
-        file.seek(0)
-        picture = _DECODERS[header[:2]](file)
-        require_decodable((picture.height, picture.width, len(picture.getbands())), 1)
-        if getattr(picture, "n_frames", 1) > 1:
-            raise RefusedError("it is an animated PNG. Save the frames as a TIFF stack.")
-        palette = None
-        if picture.format == "PNG" and header[_PNG_BIT_DEPTH_AT] == 16:
-            pixels = _deep_png(path)
-        elif picture.mode == "P":
-            pixels, palette = np.array(picture), np.reshape(picture.getpalette() or [], (-1, 3))
-        elif picture.mode in ("L", "RGB", "RGBA"):
-            pixels = np.array(picture)
-        else:
-            pixels = np.array(picture.convert("L" if picture.mode in ("1", "LA") else "RGB"))
-        orientation = picture.getexif().get(ExifTags.Base.Orientation, 1)
+    content = path.read_bytes()
+    picture = _DECODERS[content[:2]](io.BytesIO(content))
+    require_decodable((picture.height, picture.width, len(picture.getbands())), 1)
+    if getattr(picture, "n_frames", 1) > 1:
+        raise RefusedError("it is an animated PNG. Save the frames as a TIFF stack.")
+    pixels = _decode(picture, content)
     axes = "YXS"[: pixels.ndim]
-    return Stored([upright(pixels, axes, orientation)], axes, palette=palette)
+    # To look for EXIF in a PNG, Pillow would decode the pixels again.
+    if picture.format != "PNG" or b"eXIf" in content:
+        pixels = upright(pixels, axes, picture.getexif().get(ExifTags.Base.Orientation, 1))
+    palette = np.reshape(picture.getpalette() or [], (-1, 3)) if picture.mode == "P" else None
+    return Stored([pixels], axes, palette=palette)
 
 
 def upright(pixels: NDArray[Any], axes: str, orientation: int) -> NDArray[Any]:
@@ -51,9 +47,16 @@ def upright(pixels: NDArray[Any], axes: str, orientation: int) -> NDArray[Any]:
     return np.flip(pixels, flips.get(orientation, ()))
 
 
-def _deep_png(path: Path) -> NDArray[Any]:
-    """Decode all 16 bits of each sample, where Pillow would keep 8 of a colour picture's."""
-    import imagecodecs
-
-    pixels = imagecodecs.png_decode(path.read_bytes())
-    return pixels[..., 0] if pixels.shape[2:] == (2,) else pixels
+def _decode(picture: ImageFile.ImageFile, content: bytes) -> NDArray[Any]:
+    """Use imagecodecs where it serves: it is twice as fast as Pillow, and keeps 16-bit colour."""
+    plain = picture.mode in ("L", "RGB", "RGBA")
+    # libjpeg fills in what a short file lacks, so such a file goes to Pillow, which refuses it.
+    if picture.format == "JPEG" and plain and content.endswith(_JPEG_END):
+        return imagecodecs.jpeg8_decode(content)
+    depth = content[_PNG_BIT_DEPTH_AT] if picture.format == "PNG" else None
+    if depth == 16 or (depth == 8 and plain):
+        pixels = (imagecodecs.png_decode if depth == 16 else imagecodecs.spng_decode)(content)
+        return pixels[..., 0] if pixels.shape[2:] == (2,) else pixels
+    if plain or picture.mode == "P":
+        return np.array(picture)
+    return np.array(picture.convert("L" if picture.mode in ("1", "LA") else "RGB"))

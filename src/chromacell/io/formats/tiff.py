@@ -1,5 +1,6 @@
 """TIFF and its dialects: ImageJ, OME and the slide scanners'."""
 
+import math
 import struct
 from pathlib import Path
 from typing import Any
@@ -38,14 +39,14 @@ def load(path: Path, choose: ChooseScene) -> Stored:
         _require_known_colors(page)
         axes = known_axes(series.axes, series.shape, spectral="E")
         spacing = tiff_metadata.spacing(tiff, series)
-        levels = [tiff_tiles.pixels(level) for level in series.levels]
+        levels: list[Any] = [tiff_tiles.pixels(level) for level in series.levels]
         orientation = page.tags.valueof("Orientation", 1)
         if orientation != 1:
             require_decodable(series.shape, series.dtype.itemsize)
             levels = [upright(np.asarray(level), axes, orientation) for level in levels]
             if orientation > 4:
                 spacing |= {"Y": spacing.get("X"), "X": spacing.get("Y")}
-        elif series.nbytes <= EAGER_BYTES:
+        elif series.nbytes <= EAGER_BYTES or _is_one_large_piece(series):
             levels[0] = series.asarray()
         if "S" in axes and page.samplesperpixel == 2 and _has_alpha(page):
             kept = [index for index, axis in enumerate(axes) if axis != "S"]
@@ -73,7 +74,7 @@ def _require_vital_tags(tiff: Any) -> None:
     (count,) = struct.unpack(layout.tagnoformat, tiff.filehandle.read(layout.tagnosize))
     entries = tiff.filehandle.read(count * layout.tagsize)
     codes = np.frombuffer(entries, f"{tiff.byteorder}u2")[:: layout.tagsize // 2]
-    for name in map(TIFF.TAGS.get, codes.tolist()):
+    for name in (TIFF.TAGS.get(code) for code in codes.tolist()):
         if name in _VITAL_TAGS and name not in page.tags:
             raise EOFError(f"its {name} is missing")
 
@@ -82,6 +83,12 @@ def _is_side_picture(series: Any) -> bool:
     name = series.name.casefold().removesuffix(" image")
     is_first = series is series.parent.series[0]
     return series.keyframe.is_reduced or (name in _SIDE_PICTURES and not is_first)
+
+
+def _is_one_large_piece(series: Any) -> bool:
+    """Tell whether every box that is read would have to decode the whole image again."""
+    whole = series.dataoffset is None and math.prod(series.keyframe.chunks) >= series.size
+    return bool(whole and series.nbytes > tiff_tiles.CACHE_BYTES)
 
 
 def _require_known_colors(page: Any) -> None:

@@ -18,7 +18,7 @@ from chromacell.io.errors import RefusedError
 from chromacell.io.formats.stored import require_decodable
 from chromacell.io.lazy import LazyArray, Region, assemble
 
-_CACHE_BYTES = 192 << 20
+CACHE_BYTES = 192 << 20
 
 
 def pixels(series: Any) -> LazyArray:
@@ -54,21 +54,31 @@ class _Segments:
         self.decode = partial(key.decode, jpegheader=key.jpegheader)
         self.fill = np.full((), key.nodata, series.dtype)
         self.transform = series.transform
-        # A page's own axes come last, and those of length 1 may be missing from the series.
-        inner = {"Y": key.tilelength or key.rowsperstrip, "X": key.tilewidth or key.imagewidth}
-        if key.planarconfig == 1 and key.samplesperpixel > 1:
-            inner[series.axes[-1]] = key.samplesperpixel
-        if key.tiledepth > 1:
-            inner[series.axes[series.axes.index("Y") - 1]] = key.tiledepth
-        self.chunk_shape = tuple(inner.get(axis, 1) for axis in series.axes)
+        self.page_shape = key.shaped
+        # A page fills the last axes of its series, whatever their names, save those of length 1.
+        self.page_axes = [axis for axis, size in enumerate(key.shaped) if size > 1]
+        long = [axis for axis, size in enumerate(series.shape) if size > 1]
+        self.series_axes = long[len(long) - len(self.page_axes) :]
+        rows, columns = key.tilelength or key.rowsperstrip, key.tilewidth or key.imagewidth
+        self.ndim = series.ndim
+        self.chunk_shape = self.in_series((1, key.tiledepth, rows, columns, key.shaped[-1]))
         sizes = zip(series.shape, self.chunk_shape, strict=True)
         self.grid = tuple(math.ceil(size / chunk) for size, chunk in sizes)
         self.per_page = math.prod(key.chunked)
-        self.row_axis = series.axes.index("Y")
+        self.is_regular = [series.shape[axis] for axis in self.series_axes] == [
+            key.shaped[axis] for axis in self.page_axes
+        ]
+
+    def in_series(self, shape: tuple[int, ...]) -> tuple[int, ...]:
+        """Lay a shape in a page's (plane, depth, y, x, sample) along the axes of the series."""
+        sizes = {
+            at: shape[axis] for at, axis in zip(self.series_axes, self.page_axes, strict=False)
+        }
+        return tuple(sizes.get(axis, 1) for axis in range(self.ndim))
 
     def chunk(self, position: tuple[int, ...]) -> NDArray[Any]:
-        if math.prod(self.grid) != self.per_page * len(self.pages):
-            raise RefusedError("its tiles are laid out in an unusual way. Convert it to OME-TIFF.")
+        if not self.is_regular:
+            raise RefusedError("its pages are laid out in an unusual way. Convert it to OME-TIFF.")
         return _decoded(self, position)
 
 
@@ -86,7 +96,7 @@ def _locate(page: Any, count: int) -> tuple[Path, NDArray[Any], NDArray[Any], by
 
 
 # Boxes with halos overlap, and all boxes of a row share its strips: decode each only once.
-@cached(LRUCache(_CACHE_BYTES, lambda chunk: chunk.nbytes), condition=threading.Condition())
+@cached(LRUCache(CACHE_BYTES, lambda chunk: chunk.nbytes), condition=threading.Condition())
 def _decoded(segments: _Segments, position: tuple[int, ...]) -> NDArray[Any]:
     page, index = divmod(int(np.ravel_multi_index(position, segments.grid)), segments.per_page)
     path, offsets, lengths, tables = segments.pages[page]
@@ -98,6 +108,5 @@ def _decoded(segments: _Segments, position: tuple[int, ...]) -> NDArray[Any]:
     chunk = segments.decode(encoded, index, jpegtables=tables, _fullsize=True)[0]
     if segments.transform is not None:
         chunk = segments.transform(chunk)
-    shape = list(segments.chunk_shape)
-    shape[segments.row_axis] = -1  # the last strip may be shorter
-    return chunk.reshape(shape)
+    chunk = chunk[None][tuple(map(slice, segments.page_shape))]  # a tile may exceed its page
+    return chunk.reshape(segments.in_series(chunk.shape))
