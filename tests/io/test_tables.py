@@ -58,6 +58,17 @@ def test_parts_are_streamed_by_column_name_and_a_stranger_spoils_nothing(path):
     assert cc.read_table(path).to_dict("list") == {"a": [1], "b": [2]}
 
 
+def test_a_cell_table_survives_a_spreadsheet(path):
+    path.write_text("FILE,Label,area\n,,-\na,1.0,2.5\nb,2.0,#N/A\nTotal,3,2.5\n")
+    expected = pd.DataFrame({"file": ["a", "b"], "label": [1, 2], "area": [2.5, np.nan]})
+    pd.testing.assert_frame_equal(cc.read_table(path), expected)
+
+
+def test_accents_make_one_class_however_they_are_composed(path):
+    path.write_bytes("grey,label\n1,\u00e9\n2,e\u0301\n".encode())
+    assert cc.read_samples(path)[0].classes.tolist() == [1, 1]
+
+
 def test_decimal_commas_are_read_unless_they_may_separate_thousands(path):
     path.write_text("file;area\n007;1,5\nNA;1,234\n")
     assert cc.read_table(path).to_dict("list") == {"file": ["007", "NA"], "area": [1.5, 1.234]}
@@ -119,7 +130,7 @@ def test_samples_come_back(path, names):
         (CLEAN.replace("label", "kind").encode(), "one 'label'"),
         (CLEAN.replace("G,", "R,").encode(), "two columns are headed 'R'"),
         (CLEAN.replace("210", "").encode(), "sample 2 has nothing under 'G'"),
-        (CLEAN.replace("210", "x").encode(), "sample 2 has 'x' under 'G'"),
+        (CLEAN.replace("210", "x").encode(), "row 3 has 'x' among the numbers under 'G'"),
         (CLEAN.replace("glass", "").encode(), "sample 2 has no label"),
         (CLEAN.replace("210", "210,5").encode(), "row 3 has more cells"),
         (b"R,G,B,label\n", "no samples"),

@@ -55,23 +55,36 @@ def read_cells(path: Path, text_columns: Collection[str]) -> pd.DataFrame:
     names = [names[at] or f"{NO_HEADER} {at + 1}" for at in kept]
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise RefusedError(f"two columns are headed {repeated[0]!r}. Give each a name of its own.")
-    filled = table[kept].set_axis(names, axis=1).dropna(how="all")
-    return filled if len(filled) == len(table) else filled.apply(_whole_if_possible)
+    return without_empty_rows(table[kept].set_axis(names, axis=1))
+
+
+def without_empty_rows(table: pd.DataFrame) -> pd.DataFrame:
+    filled = table.dropna(how="all")
+    return filled if len(filled) == len(table) else filled.apply(whole_if_possible)
 
 
 def parse_numbers(column: pd.Series) -> pd.Series:
-    """Turn text into numbers or booleans if all of it is such, with decimal points or commas."""
+    """Convert a column of numbers, with decimal points or commas, or of booleans. Text stays."""
     if pd.api.types.is_numeric_dtype(column):
         return column
-    text = column.astype("string").str.strip().str.lower().str.replace("−", "-")
+    text = (
+        column.astype("string").str.normalize("NFKC").str.strip().str.lower().str.replace("−", "-")
+    )
     text = text.mask(text.isin(_MISSING))
     known = text.dropna()
     if len(known) == 0:
         return column
     if len(known) == len(text) and known.isin(_BOOLEANS).all():
         return text.map(_BOOLEANS).astype(bool)
-    if not known.str.fullmatch(r"[+-]?(inf|[.,]?\d[\d.,'’\s]*(e[+-]?\d+)?)").all():
+    is_number = known.str.fullmatch(r"[+-]?(inf|[.,]?\d[\d.,'’\s]*(e[+-]?\d+)?)")
+    if is_number.mean() <= 0.5:
         return column
+    if not is_number.all():
+        row = is_number.idxmin()
+        raise RefusedError(
+            f"row {row} has {column[row]!r} among the numbers under {column.name!r}. Give a plain "
+            "number, or leave the cell empty."
+        )
     with_comma = known[known.str.contains(",")]
     grouped = known[known.str.contains(r"['’\s]|[.,].*[.,]")]
     if len(with_comma) and (
@@ -85,10 +98,10 @@ def parse_numbers(column: pd.Series) -> pd.Series:
             "a thousands separator. Save numbers with a decimal point and no other mark."
         )
     numbers = text.str.replace(",", ".").astype(object).fillna("nan").astype(float)
-    return numbers if known.str.contains(r"[.,e]").any() else _whole_if_possible(numbers)
+    return numbers if known.str.contains(r"[.,e]").any() else whole_if_possible(numbers)
 
 
-def _whole_if_possible(column: pd.Series) -> pd.Series:
+def whole_if_possible(column: pd.Series) -> pd.Series:
     """Undo the change from integers to floats that an empty row causes."""
     if column.dtype.kind == "f" and ((column.abs() < 2**53) & (column.round() == column)).all():
         return column.astype("int64")

@@ -11,8 +11,8 @@ import orjson
 import pandas as pd
 
 from chromacell.atomic import atomic_path
-from chromacell.io.csv_text import parse_numbers, read_cells
-from chromacell.io.errors import PathLike, reading, require_content
+from chromacell.io.csv_text import parse_numbers, read_cells, whole_if_possible, without_empty_rows
+from chromacell.io.errors import PathLike, RefusedError, reading, require_content
 
 MAX_TABLE_BYTES = 4 << 30
 TEXT_COLUMNS = ("file", "class", "type", "region")
@@ -20,6 +20,7 @@ TEXT_COLUMNS = ("file", "class", "type", "region")
 # A spreadsheet runs text that starts like a formula, unless an apostrophe comes first. Text that
 # has such an apostrophe already gets one more, so that reading can always take one off.
 _FORMULA = r"'*(?:\s*[=+\-@]|[\t\r])"
+_FOOTERS = ("total", "sum", "mean", "average")
 _ROWS_AT_ONCE = 20_000
 
 
@@ -64,13 +65,21 @@ def read_table(path: PathLike, text_columns: Iterable[str] = TEXT_COLUMNS) -> pd
     text = {name.casefold() for name in text_columns}
     with reading(path):
         table = read_cells(path, text)
+        known = text | {"label"}
+        table = table.rename(columns=lambda name: name.lower() if name.lower() in known else name)
+        if not table.columns.is_unique:
+            raise RefusedError("two of its headers differ only in letter case. Rename one.")
+        if "label" in table and len(table) and str(table.iat[-1, 0]).casefold() in _FOOTERS:
+            table = table.iloc[:-1].copy()  # a spreadsheet's sum is not one more cell
         for name in table.columns:
-            if name.casefold() not in text:
+            if name not in text:
                 table[name] = parse_numbers(table[name])
             if isinstance(table[name].dtype, pd.StringDtype | np.dtypes.ObjectDType):
                 values = table[name].dropna().unique()
                 table[name] = table[name].map({each: _plain_text(each) for each in values})
-    return table.rename(columns=_plain_text).reset_index(drop=True)
+        if "label" in table:
+            table["label"] = whole_if_possible(table["label"])
+    return without_empty_rows(table).rename(columns=_plain_text).reset_index(drop=True)
 
 
 def _column_runs(table: pd.DataFrame) -> Iterator[list[bytes]]:

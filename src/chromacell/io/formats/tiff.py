@@ -74,7 +74,7 @@ def _require_vital_tags(tiff: Any) -> None:
     (count,) = struct.unpack(layout.tagnoformat, tiff.filehandle.read(layout.tagnosize))
     entries = tiff.filehandle.read(count * layout.tagsize)
     codes = np.frombuffer(entries, f"{tiff.byteorder}u2")[:: layout.tagsize // 2]
-    for name in (TIFF.TAGS.get(code) for code in codes.tolist()):
+    for name in (TIFF.TAGS.get(int(code), None) for code in codes):
         if name in _VITAL_TAGS and name not in page.tags:
             raise EOFError(f"its {name} is missing")
 
