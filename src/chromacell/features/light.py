@@ -1,6 +1,5 @@
 """The light that an image was taken in, and the tone curve that takes it out again."""
 
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,7 +17,7 @@ _DARK_END = (0.01, 0.3)
 
 
 class Light(NamedTuple):
-    """A time point's dark end, middle and bright end, each as a colour."""
+    """A time point's dark end, middle and bright end, each as (..., channel) colours."""
 
     dark: NDArray[np.float64]
     middle: NDArray[np.float64]
@@ -64,14 +63,14 @@ def are_usable(pixels: NDArray[Any]) -> NDArray[np.bool_]:
     return np.all(np.abs(pixels) < np.float64(LARGEST_VALUE), axis=-1)
 
 
-def signal_sign(lights: Sequence[Light], are_pictures: bool) -> float:
+def signal_sign(light: Light, are_pictures: bool) -> float:
     """Tell a dark signal on a bright field (-1) from a bright one on a dark field (1).
 
     Most of an image is usually empty field. Where that says little, as in solid tissue, colour
     pictures are taken for transmitted light and other images for fluorescence.
     """
-    dark, middle, bright = np.array(lights).sum(axis=2).mean(axis=0)
-    if dark < 0 or min(light.bright.min() for light in lights) <= 0:
+    dark, middle, bright = (colors.mean() for colors in light)
+    if dark < 0 or light.bright.min() <= 0:
         return 1.0
     transmitted = middle > 0.45 * bright if are_pictures else middle - dark > 2 * (bright - middle)
     return -1.0 if transmitted else 1.0

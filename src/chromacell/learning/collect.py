@@ -72,16 +72,15 @@ def collect_samples(
     kept = near[_fair_subset(shape_classes[groups[near]], groups[near])]
     pixels, groups = pixels[kept], groups[kept]
     values, context = probe(image, pixels)
-    present = are_usable(values)
     return Samples(
         name=name,
-        values=values[present],
-        classes=shape_classes[groups[present]],
-        groups=groups[present],
+        values=values,
+        classes=shape_classes[groups],
+        groups=groups,
         counts={value: int(count) for value, count in enumerate(counts) if count},
         shapes=tuple(shapes),
-        context=context.only(present)._asdict(),
-    )
+        context=context._asdict(),
+    ).subset(are_usable(values))
 
 
 def _class_values(shapes: Sequence[Shape], classes: Sequence[PixelClass]) -> NDArray[np.uint8]:

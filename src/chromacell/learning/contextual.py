@@ -23,7 +23,11 @@ _STIFFNESS = 0.03
 _COLORS_PER_CLASS = 4
 _COLOR_NOISE = 0.02
 _MOST_GROUNDS = 8
+_MOST_IMBALANCE = 3
+_DARK_FIELD_CONTRAST = 1.6
+
 REACH = 7.0
+"""How many standard deviations from the palette a colour is unfamiliar."""
 
 
 class ContextCodebook(NamedTuple):
@@ -36,21 +40,19 @@ class ContextCodebook(NamedTuple):
 
 def learn_context(samples: Sequence[Samples], settings: TrainSettings) -> ContextCodebook:
     """Learn from samples that all have a context."""
-    contexts = [context_of(each) for each in samples]
-    lights = [Light(*light) for context in contexts for light in context.lights]
-    sign = signal_sign(lights, np.mean([context.is_picture for context in contexts]) > 0.5)
-    span, contrast = _scales(contexts, sign)
-    toned = [_toned(context, sign, span, contrast) for context in contexts]
-    densities = Densities(*(np.concatenate(parts, axis=-1) for parts in zip(*toned, strict=True)))
-
+    context = Context(*map(np.concatenate, zip(*map(context_of, samples), strict=True)))
     rng = np.random.default_rng(settings.seed)
     classes = np.concatenate([each.classes for each in samples])
     chosen = _lessons(samples, classes, rng)
-    densities, classes = densities.take(chosen), classes[chosen]
+    context, classes = Context(*(array[chosen] for array in context)), classes[chosen]
+    light = _light(context)
+    sign = signal_sign(light, context.is_picture.mean() > 0.5)
+    span, contrast = _scales(context.halves, light.ground(sign), sign)
+    densities = _toned(context, sign, span, contrast)
     codebook = _fit(densities, classes, settings, rng)
 
     palette = fit_palette(densities.own.T, classes, _COLORS_PER_CLASS)
-    grounds = np.concatenate([_grounds(context, sign) for context in contexts])
+    grounds, _ = _distinct(light.ground(sign))
     recipe = ContextRecipe(
         sign=sign,
         grounds=grounds[:: len(grounds) // (_MOST_GROUNDS + 1) + 1],
@@ -82,27 +84,33 @@ def context_of(samples: Samples) -> Context:
     )
 
 
-def _grounds(context: Context, sign: float) -> NDArray[np.float64]:
-    return np.array([Light(*light).ground(sign) for light in context.lights])
+def _light(context: Context) -> Light:
+    return Light(*context.light.swapaxes(0, 1))
 
 
-def _scales(contexts: Sequence[Context], sign: float) -> tuple[NDArray[np.float64], float]:
+def _distinct(colors: NDArray[np.float64]) -> tuple[NDArray[np.float64], NDArray[np.intp]]:
+    """Do as ``np.unique(axis=0)`` does, but faster, for rows that come in long runs."""
+    starts = np.r_[True, (colors[1:] != colors[:-1]).any(axis=1)]
+    distinct, run = np.unique(colors[starts], axis=0, return_inverse=True)
+    return distinct, run[starts.cumsum() - 1]
+
+
+def _scales(values: NDArray[Any], grounds: NDArray[Any], sign: float) -> tuple[NDArray[Any], float]:
     """Find the span and the contrast that give the densest samples a density of about 1."""
-    values = np.concatenate([context.halves for context in contexts])
-    grounds = np.concatenate([_grounds(context, sign)[context.moments] for context in contexts])
     if sign < 0:
         densest = np.quantile(np.abs(1 - np.sqrt((values / grounds).clip(0))).mean(axis=1), 0.98)
         return np.ones(values.shape[1]), float(1 / max(densest, 1e-5))
     span = np.quantile(np.abs(values - grounds), 0.98, axis=0)
-    return np.where(span > 0, span, span.max() or 1), 1.6
+    return np.where(span > 0, span, span.max() or 1), _DARK_FIELD_CONTRAST
 
 
 def _toned(context: Context, sign: float, span: NDArray[Any], contrast: float) -> Densities:
     measures = (context.bright if sign > 0 else context.dark).transpose(1, 2, 0)
     own, around = np.empty(measures.shape[1:], np.float32), np.empty(measures.shape, np.float32)
-    for moment, ground in enumerate(_grounds(context, sign)):
+    grounds, which = _distinct(_light(context).ground(sign))
+    for index, ground in enumerate(grounds):
         tone = tone_curve(sign, ground, span, contrast)
-        here = context.moments == moment
+        here = which == index
         row = np.ascontiguousarray(measures[:, :, None, here], np.float32)
         toned = np.empty((*measures.shape[:2], here.sum()), np.float32)
         tone_measures(row, 0, tone, toned)
@@ -113,12 +121,12 @@ def _toned(context: Context, sign: float, span: NDArray[Any], contrast: float) -
 def _lessons(
     samples: Sequence[Samples], classes: NDArray[np.uint8], rng: np.random.Generator
 ) -> NDArray[np.intp]:
-    """Draw the samples to learn from, so that neither a large shape nor a large class drowns a small one."""
+    """Draw the samples to learn from, so that no large shape or class drowns a small one."""
     sizes = np.concatenate([_group_sizes(each.groups) for each in samples])
     weights = 1 / np.sqrt(sizes)
     values, owners = np.unique(classes, return_inverse=True)
     totals = np.bincount(owners, weights)
-    shares = np.minimum(totals, 3 * totals.min())
+    shares = np.minimum(totals, _MOST_IMBALANCE * totals.min())
     counts = np.ceil(shares / shares.sum() * max(_LESSONS, _LESSONS_PER_CLASS * len(values)))
     chosen = []
     for k, count in enumerate(counts):

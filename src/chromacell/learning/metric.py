@@ -15,7 +15,7 @@ from scipy.optimize import minimize
 from chromacell.model.palette import fit_palette, whitening
 
 _STEPS = 30
-_SHRINKAGE = 0.25  # keeps directions in which the few samples happen to agree from dominating
+_SHRINKAGE = 0.18  # keeps directions in which the few samples happen to agree from dominating
 _FIRST_SHARPNESS = 0.3
 
 
@@ -29,7 +29,7 @@ class MetricCodebook(NamedTuple):
 
 
 def within_class_metric(features: NDArray[Any], classes: NDArray[Any]) -> tuple[Any, Any]:
-    """Give the center and the projection under which each class scatters alike in all directions."""
+    """Give a center, and a projection under which classes scatter alike in all directions."""
     center, spread = features.mean(axis=0, dtype=float), features.std(axis=0, dtype=float) + 1e-3
     scatter = fit_palette((features - center) / spread, classes, 1).scatter
     return center, whitening(scatter, _SHRINKAGE) / spread[:, None]

@@ -26,41 +26,24 @@ class Context(NamedTuple):
         Shape (sample, channel): the mean of each pixel's 2 × 2 block.
     bright, dark
         Shape (sample, measure, channel): the surroundings, for a bright signal and for a dark one.
-    moments
-        Shape (sample,): which row of `lights` each sample was taken in.
-    lights
-        Shape (time point, 3, channel): the `Light` of each time point that was drawn on.
+    light
+        Shape (sample, 3, channel): the `Light` of the sample's time point.
     is_picture
-        Whether the channels are the colours of a picture.
+        Shape (sample,): whether the channels are the colours of a picture.
     """
 
     halves: NDArray[np.float32]
     bright: NDArray[np.float32]
     dark: NDArray[np.float32]
-    moments: NDArray[np.int32]
-    lights: NDArray[np.float64]
+    light: NDArray[np.float64]
     is_picture: NDArray[np.bool_]
 
-    def only(self, kept: NDArray[Any]) -> "Context":
-        """Keep some of the samples."""
-        return Context(*(array[kept] for array in self[:4]), self.lights, self.is_picture)  # type: ignore[call-arg]
-
     def fits(self, count: int, channels: int) -> bool:
-        """Tell whether the arrays, which may come from a file, suit so many samples and channels."""
+        """Tell whether the arrays, which may come from a file, suit samples of this shape."""
         measures = count, N_MEASURES, channels
-        shapes = [
-            (count, channels),
-            measures,
-            measures,
-            (count,),
-            (len(self.lights), 3, channels),
-            (1,),
-        ]
-        return (
-            [array.shape for array in self] == shapes
-            and all(np.isfinite(array).all() for array in self)
-            and bool(np.isin(self.moments, np.arange(len(self.lights))).all())
-        )
+        shapes = [(count, channels), measures, measures, (count, 3, channels), (count,)]
+        finite = all(np.isfinite(array).all() for array in self)
+        return finite and [array.shape for array in self] == shapes
 
 
 def in_few_tiles(
@@ -91,13 +74,9 @@ def probe(image: Image, pixels: NDArray[np.int64]) -> tuple[NDArray[Any], Contex
         here = np.flatnonzero(tiles == tile)
         found = _probe_tile(image, pixels[here], lights[moments[here[0]]])
         values[here], halves[here], measures[:, here] = found
-    is_picture = np.array(
-        ["S" in image.axes and any(np.ptp(light, axis=1).any() for light in lights)]
-    )
-    table = np.reshape(lights, (len(times), 3, channels))
-    return values, Context(
-        halves, measures[0], measures[1], moments.astype(np.int32), table, is_picture
-    )
+    light = np.reshape(lights, (len(times), 3, channels))[moments]
+    is_picture = np.full(count, "S" in image.axes and np.ptp(light, axis=2).any())
+    return values, Context(halves, measures[0], measures[1], light, is_picture)
 
 
 def rank_within(keys: NDArray[Any]) -> NDArray[np.intp]:

@@ -9,19 +9,16 @@ from chromacell.features.context_rows import coarse_features, fine_features
 from chromacell.features.pyramid import Floats
 from chromacell.features.surroundings import N_LEVELS, NEAR_MEAN
 
-_STRENGTH, _CROSSTALK, _TINT, _FOCUS = 0.3, 0.03, 0.01, 0.2  # standard deviations
+_STRENGTH, _CROSSTALK, _TINT, _FOCUS = 0.25, 0.03, 0.03, 0.3  # standard deviations
 _EMPTY = 0.1  # the density below which a sample lies on the empty field
 _BLANK_SHARE = 0.1
 
 
 class Densities(NamedTuple):
-    """Samples under the tone curve: `own` as (channel, sample), `around` as (measure, channel, sample)."""
+    """Samples under the tone curve, as (channel, sample) and (measure, channel, sample)."""
 
     own: Floats
     around: Floats
-
-    def take(self, chosen: np.ndarray) -> "Densities":
-        return Densities(self.own.take(chosen, axis=-1), self.around.take(chosen, axis=-1))
 
     def features(self) -> Floats:
         """Give the context features, as (sample, feature)."""
@@ -34,7 +31,7 @@ class Densities(NamedTuple):
 
 
 def restained(samples: Densities, amount: float, rng: np.random.Generator) -> Densities:
-    """Vary each sample's strength of stain, its hue, its tint and its focus, by `amount` of usual."""
+    """Vary each sample's strength of stain, hue, tint and focus. An `amount` of 1 is usual."""
     channels, count = samples.own.shape
 
     def noise(deviation: float, *shape: int) -> Floats:

@@ -1,7 +1,7 @@
 """An honest score, from whole images or shapes that the model under test never saw."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from chromacell.features.context import ContextRecipe
-from chromacell.learning.contextual import context_of, sample_features
+from chromacell.learning.contextual import sample_features
 from chromacell.learning.probes import rank_within
 from chromacell.learning.settings import TrainSettings
 from chromacell.learning.train import learn, usable_samples
@@ -76,10 +76,10 @@ def held_out_score(
     folds = folds or _shape_folds(drawn)
     confusion = np.zeros((len(values), len(values)), np.int64)
     for fold in range(_FOLDS):
-        tested = [_subset(each, own == fold) for each, own in zip(drawn, folds, strict=True)]
+        tested = [each.subset(own == fold) for each, own in zip(drawn, folds, strict=True)]
         if not any(len(each.classes) for each in tested):
             continue
-        kept = [_subset(each, own != fold) for each, own in zip(drawn, folds, strict=True)]
+        kept = [each.subset(own != fold) for each, own in zip(drawn, folds, strict=True)]
         model = learn(kept, classes, settings)
         for each in tested:
             if len(each.classes):
@@ -112,16 +112,6 @@ def _shape_folds(drawn: Sequence[Samples]) -> list[NDArray[Any]]:
     classes = shapes[:, 0]
     folds = np.where(np.bincount(classes)[classes] > 1, rank_within(classes) % _FOLDS, -1)
     return np.split(folds[shape], np.cumsum([len(each) for each in keys])[:-1])
-
-
-def _subset(samples: Samples, kept: NDArray[np.bool_]) -> Samples:
-    return replace(
-        samples,
-        values=samples.values[kept],
-        classes=samples.classes[kept],
-        groups=samples.groups[kept],
-        context=context_of(samples).only(kept)._asdict() if samples.context else {},
-    )
 
 
 def _classify(model: Model, samples: Samples) -> NDArray[np.uint8]:

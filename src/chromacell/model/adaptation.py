@@ -13,32 +13,40 @@ from chromacell.model.palette import fit_palette, whitening
 from chromacell.model.votes import Readout, make_readout
 
 _TINTED = 0.1  # the density from which an image's emptiest part may be tissue
-_TYPICAL = 1.2  # the most that sampled colours lie from the palette, as a median per channel
-_SURE = 1.5  # the lead in score of a pixel that adapts its class
+_CLOSE_FIT = (0.65, 2.0)  # a misfit below the first is always close, one above the second never
+_SURE = 0.5  # the lead in score of a pixel that adapts its class
 _FEWEST_PIXELS = 10
 _COLORS_PER_CLASS = 2
 _COLOR_NOISE = 0.01
-_RARITY = 0.4  # the power of a class's share in its odds, so that a few strays do not spread
-_SAMPLE_HANDICAP = 4.0  # how much the samples' colours count for less than the image's own
+_RARITY = 0.5  # the power of a class's share in its odds, so that a few strays do not spread
+_SAMPLE_HANDICAP = 6.0  # how much the samples' colours count for less than the image's own
 
 
 def choose_tone(recipe: ContextRecipe, light: Light, pixels: NDArray[Any]) -> Tone:
     """Take the image's emptiest part for its empty field, unless it is all tissue.
 
-    It is all tissue if that part is stained, and the pixels match the samples just as they are.
+    It is all tissue if that part is stained, and the pixels match the samples at least as well
+    under the light of a training image.
     """
     ground = light.ground(recipe.sign)
     few = pixels[:: len(pixels) // 256 + 1]
     signed = recipe.sign * few[are_usable(few)].astype(float)
-    best, least = recipe.tone(ground), _TYPICAL * np.sqrt(recipe.n_channels)
-    for known in recipe.grounds if len(signed) else ():
-        tone = recipe.tone(known)
-        if tone.densities(recipe.sign * ground).mean() > _TINTED:
-            points = tone.densities(signed) @ recipe.color_metric
-            misfit = np.median(nearest_prototypes(points, recipe.palette @ recipe.color_metric)[1])
-            if misfit < least:
-                best, least = tone, misfit
-    return best
+    own = recipe.tone(ground)
+    known = map(recipe.tone, recipe.grounds)
+    rivals = [tone for tone in known if tone.densities(recipe.sign * ground).mean() > _TINTED]
+    if not rivals or not len(signed):
+        return own
+    misfits = [_misfit(recipe, tone.densities(signed)) for tone in rivals]
+    bar = np.clip(_misfit(recipe, own.densities(signed)), *_CLOSE_FIT)
+    return rivals[np.argmin(misfits)] if min(misfits) < bar else own
+
+
+def _misfit(recipe: ContextRecipe, densities: Floats) -> float:
+    """Give the median distance to the palette, in standard deviations per channel."""
+    points, colors = (
+        np.einsum("pc,cd->pd", each, recipe.color_metric) for each in (densities, recipe.palette)
+    )
+    return np.median(nearest_prototypes(points, colors)[1]) / np.sqrt(recipe.n_channels)
 
 
 def adapt_colors(recipe: ContextRecipe, densities: Floats, scores: Floats) -> Readout:

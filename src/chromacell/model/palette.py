@@ -42,7 +42,7 @@ def whitening(scatter: NDArray[Any], noise: float) -> NDArray[np.float64]:
 
 
 def strangeness(recipe: ContextRecipe, tone: Tone, planes: Floats) -> Floats:
-    """Measure how far signed (channel, pixel) values lie from any strength of any sampled colour."""
+    """Measure how far signed (channel, pixel) values lie from the palette, at any strength."""
     metric = np.ascontiguousarray(recipe.color_metric, np.float32)
     ends = np.einsum("pc,cd->pd", recipe.palette * _DENSEST, metric).astype(np.float32, order="C")
     return _distance_to_rays(planes, tone, metric, ends)

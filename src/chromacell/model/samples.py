@@ -1,7 +1,7 @@
 """What a model keeps of the images that it learned from."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -29,7 +29,7 @@ class Samples:
     shapes
         The drawing itself.
     context
-        Named arrays that describe the pixels' surroundings. A table of colours has none.
+        Named arrays, each of n rows, about the pixels' surroundings. A table of colours has none.
     """
 
     name: str = ""
@@ -39,3 +39,13 @@ class Samples:
     counts: Mapping[int, int]
     shapes: tuple[Shape, ...] = ()
     context: Mapping[str, NDArray[Any]] = field(default_factory=dict)
+
+    def subset(self, rows: NDArray[Any]) -> "Samples":
+        """Keep some of the pixels. The drawing and its counts stay as they are."""
+        return replace(
+            self,
+            values=self.values[rows],
+            classes=self.classes[rows],
+            groups=self.groups[rows],
+            context={name: array[rows] for name, array in self.context.items()},
+        )

@@ -23,10 +23,9 @@ from chromacell.features.pyramid import (
 )
 from chromacell.features.surroundings import N_MEASURES
 
-_COLOR_WEIGHT = np.float32(1.25)
-_COLOR_LIMIT = np.float32(4)  # so that sure context outvotes colour
+_COLOR_LIMIT = np.float32(5)  # so that sure context outvotes colour
 _EDGE_PULL = np.float32(0.6)  # the lead in votes that a pixel's own colour can overturn
-_EDGE_EVIDENCE = np.float32(20)  # the lead in colour score that pulls in full
+_EDGE_EVIDENCE = np.float32(30)  # the lead in colour score that pulls in full
 
 
 class Readout(NamedTuple):
@@ -111,7 +110,7 @@ def score_context(
 
 @kernel
 def cast_votes(halves: Floats, tone: Tone, colors: Readout, top: int, scores: Floats) -> Floats:
-    """Add what the image's own colours say to (y, class, x) scores, and give (class, y, x) shares."""
+    """Add the image's own colours to (y, class, x) scores, and give (class, y, x) shares."""
     height, n_classes, width = scores.shape
     votes = np.empty((n_classes, height, width), np.float32)
     densities = np.empty((len(halves), width), np.float32)
@@ -125,7 +124,7 @@ def cast_votes(halves: Floats, tone: Tone, colors: Readout, top: int, scores: Fl
         for k in range(n_classes):
             row, context = joint[k], scores[y, k]
             for i in range(width):
-                row[i] = context[i] + _COLOR_WEIGHT * larger(row[i], -_COLOR_LIMIT)
+                row[i] = context[i] + larger(row[i], -_COLOR_LIMIT)
         _subtract_best(joint, total)
         total[:] = 0
         for k in range(n_classes):
