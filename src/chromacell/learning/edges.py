@@ -23,7 +23,8 @@ def finish_outlines(classes: Array, image: ImageLike, **settings: Any) -> NDArra
     Parameters
     ----------
     classes
-        A class map of `image`, as `Model.predict` gives it. No region of it vanishes.
+        A class map of `image`, as `Model.predict` gives it. Fringes of one or two pixels, where
+        two colours blend into a third class, vanish. All other regions stay.
     image
         Edges are found in all its channels.
     **settings
@@ -56,12 +57,26 @@ def _finished(classes: NDArray[Any], channels: NDArray[Any], chosen: EdgeSetting
         free &= ndimage.maximum_filter(edges, 2 * chosen.reach + 1)
         relief += edges * relief.max()
     free &= relief > 0
-    # A region too thin to keep a core would be flooded by its neighbours, so it stays as it is.
     regions = label(classes, background=-1)
-    free &= (np.bincount(regions[~free], minlength=regions.max() + 1) > 0)[regions]
-    band = ndimage.binary_dilation(free)
-    flooded = watershed(relief, np.where(free, 0, classes.astype(np.int32) + 1), mask=band)
-    return np.where(free & (flooded > 0), flooded - 1, classes)
+    # A narrow region keeps all its inside as a core, or its neighbours would flood it.
+    free &= outlines | _has_any(regions, ~free)
+    # One with no inside at all stays as it is, unless it is a fringe between two other classes.
+    specks = ~_has_any(regions, ~outlines) & ~_has_any(regions, _between_two(classes))
+    free &= ~specks
+    cores = np.where(free, 0, classes.astype(np.int32) + 1)
+    flooded = watershed(relief, cores, mask=ndimage.binary_dilation(free) & ~specks)
+    return np.where(flooded > 0, flooded - 1, classes)
+
+
+def _has_any(regions: NDArray[Any], pixels: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    return (np.bincount(regions[pixels], minlength=regions.max() + 1) > 0)[regions]
+
+
+def _between_two(classes: NDArray[Any]) -> NDArray[np.bool_]:
+    """Mark the pixels that have three classes among themselves and their neighbours."""
+    low, high = ndimage.minimum_filter(classes, 3), ndimage.maximum_filter(classes, 3)
+    windows = np.lib.stride_tricks.sliding_window_view(np.pad(classes, 1, "edge"), classes.shape)
+    return ((windows > low) & (windows < high)).any(axis=(0, 1))
 
 
 def _sobel(channel: NDArray[Any], sigma: float) -> NDArray[np.float64]:

@@ -10,10 +10,10 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from chromacell.model.nearest import BATCH, Groups, search_batch
+from chromacell.model.nearest import BATCH, Groups, search_batch, split_channels
 from chromacell.model.octree import MIXED, uniform_cells
 
-_STRETCH = 1024
+_STRETCH, _GLANCE = 1024, 128
 _BYTE_DEPTH, _BRICK = 5, 8**3
 _FLOAT_DEPTH, _FLOAT_SIDE = 6, 2**6
 
@@ -60,40 +60,48 @@ class FloatTable:
 
 @njit(nogil=True, cache=True)
 def _label_bytes(colors: Any, starts: Any, labels: Any, groups: Groups, out: Any) -> None:
+    rgb = np.empty((3, _STRETCH), np.uint8)
     cell, place = np.empty(_STRETCH, np.uint16), np.empty(_STRETCH, np.uint16)
     batch = np.zeros((3, BATCH), np.float32)
     pixels, entries = np.empty(BATCH, np.int64), np.empty(BATCH, np.int64)
-    waiting = 0
+    unseen, waiting = np.empty(_STRETCH, np.uint32), 0
     for start in range(0, len(out), _STRETCH):
-        rgb, found = colors[3 * start :], out[start : start + _STRETCH]
-        # Three plain loops, because the first and the last then run on vectors.
+        found = out[start : start + _STRETCH]
+        # Separate loops, so that all but the look-up run on vectors.
+        split_channels(colors[3 * start :], len(found), rgb)
         for i in range(len(found)):
-            r, g, b = rgb[3 * i], rgb[3 * i + 1], rgb[3 * i + 2]
+            r, g, b = rgb[0, i], rgb[1, i], rgb[2, i]
             cell[i] = (r >> 3) << 10 | (g >> 3) << 5 | b >> 3
             place[i] = (r & 7) << 6 | (g & 7) << 3 | b & 7
         for i in range(len(found)):
             found[i] = labels[starts[cell[i]] + place[i]]
-        if _all_labelled(found):
-            continue
-        for i in range(len(found)):
-            if found[i] == MIXED:
-                for channel in range(3):
-                    batch[channel, waiting] = np.float32(rgb[3 * i + channel]) * groups.scale
-                pixels[waiting], entries[waiting] = start + i, starts[cell[i]] + place[i]
-                waiting += 1
-                if waiting == BATCH:
-                    _remember(batch, groups, pixels, entries, out, labels)
-                    waiting = 0
+        for i in unseen[: _list_mixed(found, unseen)]:
+            for channel in range(3):
+                batch[channel, waiting] = np.float32(rgb[channel, i]) * groups.scale
+            pixels[waiting], entries[waiting] = start + i, starts[cell[i]] + place[i]
+            waiting += 1
+            if waiting == BATCH:
+                _remember(batch, groups, pixels, entries, out, labels)
+                waiting = 0
     if waiting:
         _remember(batch, groups, pixels[:waiting], entries, out, labels)
 
 
 @njit
-def _all_labelled(found: Any) -> bool:
-    missing = False
-    for i in range(len(found)):
-        missing |= found[i] == MIXED
-    return not missing
+def _list_mixed(found: Any, places: Any) -> int:
+    """Write down where `found` has no label yet, and count those places."""
+    count = 0
+    for start in range(0, len(found), _GLANCE):
+        part = found[start : start + _GLANCE]
+        least = part[0]
+        for i in range(len(part)):
+            least = min(least, part[i])
+        if least == MIXED:
+            for i in range(len(part)):
+                # Without a branch, which the processor would often guess wrong.
+                places[np.uint64(count)] = start + i
+                count += part[i] == MIXED
+    return count
 
 
 @njit
@@ -115,14 +123,13 @@ def _label_floats(
         c = _cell_index((planes[2, i] - third) * density)
         inside = (a | b | c) < _FLOAT_SIDE
         cell[i] = (a * _FLOAT_SIDE + b) * _FLOAT_SIDE + c if inside else _FLOAT_SIDE**3
-    pixels, waiting = np.empty(len(out), np.uint32), np.uint64(0)
     for i in range(len(out)):
-        label = out[i] = cells[cell[i]]
-        pixels[waiting] = i
-        waiting += np.uint64(label == MIXED)
+        out[i] = cells[cell[i]]
+    pixels = np.empty(len(out), np.uint32)
+    waiting = _list_mixed(out, pixels)
     batch = np.zeros((3, BATCH), np.float32)
-    for start in range(0, int(waiting), BATCH):
-        chosen = pixels[start : min(start + BATCH, int(waiting))]
+    for start in range(0, waiting, BATCH):
+        chosen = pixels[start : min(start + BATCH, waiting)]
         for channel in range(3):
             for i in range(len(chosen)):
                 batch[channel, i] = planes[channel, chosen[i]] * groups.scale

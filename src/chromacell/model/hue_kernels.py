@@ -11,6 +11,8 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
+from chromacell.model.nearest import split_channels
+
 _STRETCH = 1024
 _TABLE_SIDE = 512
 
@@ -61,22 +63,25 @@ def to_hsv(planes: Any, full_range: Any) -> None:
 @njit(nogil=True, cache=True)
 def label_hsv(hsv: Any, ramps: Any, arcs: Arcs, black: Any, grey: Any, out: Any) -> None:
     """Label (3, pixel) HSV. `ramps` holds the middle and the slope of "bright", then of "vivid"."""
-    labels = np.empty(_STRETCH, np.int32)
-    half = np.float32(0.5)
+    labels = np.empty(_STRETCH, np.float32)
+    zero, half = np.float32(0), np.float32(0.5)
     for start in range(0, len(out), _STRETCH):
         found = out[start : start + _STRETCH]
         hue, saturation, value = hsv[0, start:], hsv[1, start:], hsv[2, start:]
-        for arc in range(len(arcs.starts)):
-            edge, label = arcs.starts[arc], np.int32(arcs.labels[arc])
+        labels[:] = arcs.labels[0]
+        for arc in range(1, len(arcs.starts)):
+            # A sum of steps, since a store under a condition is slow on some processors.
+            edge = arcs.starts[arc]
+            step = np.float32(arcs.labels[arc]) - np.float32(arcs.labels[arc - 1])
             for i in range(len(found)):
-                # As arithmetic, since a masked store is slow on some processors.
-                labels[i] += np.int32(hue[i] >= edge) * (label - labels[i])
+                labels[i] += step if hue[i] >= edge else zero
+        dark, bright_slope, pale, vivid_slope = ramps[0], ramps[1], ramps[2], ramps[3]
         for i in range(len(found)):
-            bright = _membership(value[i], ramps[0], ramps[1])
-            vivid = _membership(saturation[i], ramps[2], ramps[3])
-            tone = black if (bright <= half) | (bright < vivid) else grey
+            bright = _membership(value[i], dark, bright_slope)
+            vivid = _membership(saturation[i], pale, vivid_slope)
+            tone = np.float32(black if (bright <= half) | (bright < vivid) else grey)
             label = labels[i]
-            found[i] = label if bright * vivid > half else tone
+            found[i] = np.int32(label if bright * vivid > half else tone)
 
 
 @njit
@@ -114,19 +119,23 @@ def byte_rule(delta_v: float, delta_s: float, full_range: float) -> tuple[int, i
 @njit(nogil=True, cache=True)
 def label_bytes(colors: Any, rule: Any, table: Any, black: Any, grey: Any, out: Any) -> None:
     """Label 8-bit colours, given as one run of bytes, by `byte_rule` and `difference_table`."""
-    darkest, numerator, denominator = np.uint8(rule[0]), np.uint8(rule[1]), np.uint8(rule[2])
-    entry, tone = np.empty(_STRETCH, np.uint32), np.empty(_STRETCH, np.uint8)
-    middle = _TABLE_SIDE // 2
+    darkest, numerator, denominator = np.uint8(rule[0]), np.uint16(rule[1]), np.uint16(rule[2])
+    rgb, entries = np.empty((3, _STRETCH), np.uint8), np.empty(_STRETCH, np.uint32)
+    middle, none = _TABLE_SIDE // 2, np.uint8(0)
     for start in range(0, len(out), _STRETCH):
-        rgb, found = colors[3 * start :], out[start : start + _STRETCH]
+        found = out[start : start + _STRETCH]
+        # A loop for each width of number, so that each runs on full vectors.
+        split_channels(colors[3 * start :], len(found), rgb)
         for i in range(len(found)):
-            r, g, b = rgb[3 * i], rgb[3 * i + 1], rgb[3 * i + 2]
+            r, g, b = rgb[0, i], rgb[1, i], rgb[2, i]
+            entries[i] = (middle + r - g) * _TABLE_SIDE + middle + b - g
+        for i in range(len(found)):
+            found[i] = table[entries[i]]
+        for i in range(len(found)):
+            r, g, b = rgb[0, i], rgb[1, i], rgb[2, i]
             high, low = max(r, g, b), min(r, g, b)
-            pale = np.uint16(np.uint8(high - low) * denominator) <= np.uint16(high * numerator)
-            tone[i] = black if high <= darkest else grey if pale else np.uint8(0)
-            entry[i] = np.uint16(middle + r - g) * _TABLE_SIDE + np.uint16(middle + b - g)
-        for i in range(len(found)):
-            found[i] = table[entry[i]]
-        for i in range(len(found)):
-            plain, hue = tone[i], found[i]
-            found[i] = plain | (hue if plain == 0 else np.uint8(0))
+            # NumPy's functions keep 16 bits, where numba's operators would widen to 64.
+            spread = np.multiply(np.uint16(np.subtract(high, low)), denominator)
+            pale = spread <= np.multiply(np.uint16(high), numerator)
+            tone, hue = black if high <= darkest else grey if pale else none, found[i]
+            found[i] = np.bitwise_or(tone, hue if tone == none else none)

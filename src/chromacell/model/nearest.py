@@ -13,6 +13,8 @@ from numpy.typing import NDArray
 BATCH = 256
 """How many pixels are compared at a time. They and their distances stay in the first cache."""
 
+_INFINITE_BITS = np.float32(np.inf).view(np.uint32)
+
 
 class Groups(NamedTuple):
     """Prototypes in runs that share a label, laid out for the kernels.
@@ -90,52 +92,53 @@ def _search(planes: Any, groups: Groups, labels: Any, distance: Any, runner_up: 
 @njit(nogil=True, cache=True)
 def search_batch(batch: Any, groups: Groups) -> tuple[Any, Any, Any]:
     """Give the label and the two least squared distances for (channel, BATCH) scaled pixels."""
-    winner = np.empty(BATCH, np.int32)
-    work = np.empty((4, BATCH), np.float32)
-    best, second, least, partial = work[0], work[1], work[2], work[3]
-    for i in range(BATCH):
-        winner[i] = groups.labels[0]
-        best[i] = second[i] = least[i] = np.inf
+    # Distances are compared by their bits, which order them alike and put NaN above infinity.
+    # An integer minimum is one vector instruction, where a float one becomes a slow masked store.
+    work = np.full((4, BATCH), _INFINITE_BITS, np.uint32)
+    winner, best, second, least = work[0], work[1], work[2], work[3]
+    winner[:] = 0
     for run in range(len(groups.labels)):
         points = groups.points[groups.bounds[run] : groups.bounds[run + 1]]
         if len(batch) == 3:
             _least_of_three_channels(batch, points, least)
         else:
-            _least_of_many_channels(batch, points, least, partial)
-        label = np.int32(groups.labels[run])
+            _least_of_many_channels(batch, points, least)
         for i in range(BATCH):
-            new, old, before = least[i], best[i], winner[i]
-            winner[i] = label if new < old else before
-            second[i] = _lesser(old if new < old else new, second[i])
-            best[i] = _lesser(new, old)
-            least[i] = np.inf
-    return winner, best, second
+            new, old = least[i], best[i]
+            winner[i] = max(winner[i], np.uint32(run) if new < old else np.uint32(0))
+            second[i] = min(second[i], max(new, old))
+            best[i] = min(new, old)
+            least[i] = _INFINITE_BITS
+    for i in range(BATCH):
+        winner[i] = groups.labels[winner[i]]
+    return winner, best.view(np.float32), second.view(np.float32)
 
 
-@njit(inline="always")
+@njit
 def _least_of_three_channels(batch: Any, points: Any, least: Any) -> None:
     # Two prototypes a pass halve the loads and stores.
     for k in range(0, len(points) - 1, 2):
         first, second = _three(points, k, 0), _three(points, k + 1, 0)
         for i in range(BATCH):
-            nearer = _lesser(_squared(batch, i, first), _squared(batch, i, second))
-            least[i] = _lesser(nearer, least[i])
+            nearer = min(_bits(_squared(batch, i, first)), _bits(_squared(batch, i, second)))
+            least[i] = min(nearer, least[i])
     if len(points) % 2:
         last = _three(points, len(points) - 1, 0)
         for i in range(BATCH):
-            least[i] = _lesser(_squared(batch, i, last), least[i])
+            least[i] = min(_bits(_squared(batch, i, last)), least[i])
 
 
-@njit(inline="always")
-def _least_of_many_channels(batch: Any, points: Any, least: Any, partial: Any) -> None:
+@njit
+def _least_of_many_channels(batch: Any, points: Any, least: Any) -> None:
+    partial = np.zeros(BATCH, np.float32)
     for k in range(len(points)):
-        partial[:] = 0
         for channel in range(0, len(batch), 3):
             point, part = _three(points, k, channel), batch[channel:]
             for i in range(BATCH):
                 partial[i] += _squared(part, i, point)
         for i in range(BATCH):
-            least[i] = _lesser(partial[i], least[i])
+            least[i] = min(_bits(partial[i]), least[i])
+            partial[i] = 0
 
 
 @njit
@@ -150,6 +153,13 @@ def _squared(batch: Any, i: int, point: tuple[Any, Any, Any]) -> Any:
 
 
 @njit
-def _lesser(new: Any, old: Any) -> Any:
-    # Unlike min(), this is one vector instruction, and it passes over a new value that is NaN.
-    return new if new < old else old
+def _bits(distance: Any) -> Any:
+    return np.float32(distance).view(np.uint32)
+
+
+@njit
+def split_channels(colors: Any, count: int, planes: Any) -> None:
+    """Copy `count` pixels from a run of bytes into three planes, where vectors can reach them."""
+    for i in range(count):
+        r, g, b = colors[3 * i], colors[3 * i + 1], colors[3 * i + 2]
+        planes[0, i], planes[1, i], planes[2, i] = r, g, b
