@@ -3,16 +3,18 @@
 import os
 import threading
 from collections import deque
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager
 from functools import cache
 from itertools import chain, islice
-from typing import TypeVar
+from typing import Any, TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _POOL_NAME = "chromacell-pool"
+_BLAS_LOCK = threading.RLock()  # the limit holds for the whole process
 
 
 def thread_count() -> int:
@@ -45,6 +47,26 @@ def map_threads(
             yield pending.popleft().result()
     finally:
         wait([future for future in pending if not future.cancel()])
+
+
+@contextmanager
+def serial_blas() -> Iterator[None]:
+    """Keep BLAS to one thread for small matrices.
+
+    Its threads wait for each other by spinning, which is fifty times slower on a busy machine,
+    and their number changes the rounding.
+    """
+    with _BLAS_LOCK, _blas_controller().limit(limits=1, user_api="blas"):
+        yield
+
+
+@cache
+def _blas_controller() -> Any:
+    # SciPy has a BLAS of its own, which must be loaded to be found.
+    import scipy.linalg  # noqa: F401
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
 
 
 @cache

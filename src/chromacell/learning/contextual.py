@@ -16,6 +16,7 @@ from chromacell.learning.restaining import Densities, restained
 from chromacell.learning.settings import TrainSettings
 from chromacell.model.palette import fit_palette, whitening
 from chromacell.model.samples import Samples
+from chromacell.threads import serial_blas
 
 _LESSONS, _LESSONS_PER_CLASS = 3000, 60
 _PROTOTYPES_PER_CLASS = 3
@@ -38,6 +39,7 @@ class ContextCodebook(NamedTuple):
     classes: NDArray[np.uint8]
 
 
+@serial_blas()
 def learn_context(samples: Sequence[Samples], settings: TrainSettings) -> ContextCodebook:
     """Learn from samples that all have a context."""
     context = Context(*map(np.concatenate, zip(*map(context_of, samples), strict=True)))
