@@ -36,7 +36,7 @@ def test_an_image_comes_back_from_its_layers(viewer_model, axes, lazy):
 
 
 def test_the_newest_image_is_chosen_with_its_channels_and_the_others_are_hidden(viewer_model):
-    session = session_of(viewer_model)
+    session = Panel(viewer_model).session
     first = viewer_model.add_image(STACK[0, 0])
     channels = viewer_model.add_image(STACK[1], channel_axis=0)
     assert [source.layers for source in session.sources] == [[first], channels]
@@ -73,6 +73,9 @@ def test_axes_and_pixel_size_are_given_once_for_images_that_are_alike(viewer_mod
     assert [(image.axes, image.spacing) for image in images] == 2 * [
         ("ZCYX", {"Z": 2, "Y": 0.25, "X": 0.25})
     ]
+    viewer_model.add_image(STACK[:4])
+    wait_until(lambda: panel.session.image.spacing == images[0].spacing)
+    picker.choose(1)
     choose(picker.axes, "ZTYX")
     np.testing.assert_array_equal(panel.session.image.data, STACK[:3])
     assert len(viewer_model.layers) == 3

@@ -66,3 +66,15 @@ def wait_until(condition, seconds=120):
         assert time.perf_counter() < deadline, "the window never got there"
         QTest.qWait(0)
         time.sleep(0.002)
+
+
+def settle(widget):
+    """Wait until a widget has nothing left to do."""
+    pause(0.01)
+    wait_until(lambda: not widget.busy)
+
+
+def pick_class(widget, name):
+    (item,) = widget.table.findItems(name, Qt.MatchFlag.MatchExactly)
+    position = widget.table.visualItemRect(item).center()
+    QTest.mouseClick(widget.table.viewport(), LEFT, pos=position)

@@ -11,12 +11,13 @@ from chromacell._napari.overlay import Overlay
 from chromacell._napari.panel import Panel
 from chromacell._napari.pen import Pen
 from chromacell._napari.pictures import plot_color_space, show_table
-from chromacell._napari.regions import Region, middle
+from chromacell._napari.regions import Region
 from chromacell._napari.source import Source
 from chromacell._napari.training import Training, drawn_classes
 from chromacell._napari.view import go_to, screen_pixel, visible_box
 
 _HINT = "hint"
+_SCORE_COLUMNS = {"pixels": "test pixels", "recognised": "recognised (%)", "iou": "overlap (IoU)"}
 _SPAN = 250  # pixels of the image in view around a suggested spot
 
 
@@ -42,12 +43,13 @@ class Checks:
             "Show the model's prototypes among the samples, in 3-D colour space.",
             partial(loop.when_learned, lambda: plot_color_space(panel, panel.session.model)),
         )
+        self.buttons = (self.spot_button, self.score_button, self.map_button)
         self._training.drawings.edited.connect(self._hide_hint)
 
     def _find_spot(self) -> None:
         source = self._session.require_source()
-        view = visible_box(self._session.viewer, source) or source.image.volume()
-        box = middle(view if source.is_slide else source.image.volume(view.t))
+        view = visible_box(self._session.viewer, source)
+        box = source.image.volume(view.t if view else 0)
         predictor = self._overlay.predictor(Region(source.image, box))
         avoid = [spot for where, spot in self._visited if where is source]
 
@@ -102,4 +104,8 @@ class Checks:
             notes.append(
                 "Most confused: {} and {}. Draw more of both.".format(*score.most_confused)
             )
-        show_table(self._panel, "Accuracy", score.table, *notes)
+        table = score.table.rename(columns=_SCORE_COLUMNS).reset_index(names="class")
+        table[_SCORE_COLUMNS["recognised"]] *= 100
+        if not table[_SCORE_COLUMNS["pixels"]].all():
+            notes.append("A class with a single shape cannot be tested. Draw a second one.")
+        show_table(self._panel, "Accuracy", table, *notes)

@@ -20,7 +20,7 @@ class ClassList:
 
     def __init__(self) -> None:
         self._classes = [default_class(value, name) for value, name in enumerate(_READY_MADE, 1)]
-        self._picked = self._classes[-1].value
+        self._picked: int | None = None
         self._untouched = True
 
     def __iter__(self) -> Iterator[PixelClass]:
@@ -35,6 +35,10 @@ class ClassList:
     @property
     def current(self) -> PixelClass:
         return next((each for each in self if each.value == self._picked), self[0])
+
+    @property
+    def has_pick(self) -> bool:
+        return any(each.value == self._picked for each in self)
 
     def named(self, name: str) -> PixelClass | None:
         return next((each for each in self if each.name == name), None)

@@ -85,7 +85,10 @@ class ClassTable(QTableWidget):
             self._cell(index, PIXELS).setText(f"{self._training.count(each):,}")
 
     def _mark_current(self) -> None:
-        self.selectRow(list(self._classes).index(self._classes.current))
+        if self._classes.has_pick:
+            self.selectRow(list(self._classes).index(self._classes.current))
+        else:
+            self.clearSelection()
 
     def _on_click(self, index: int, column: int) -> None:
         if column == SHOWN:

@@ -87,7 +87,7 @@ class ClassifyWidget(Panel):
         self.add(
             heading("2  Check, and draw where it is wrong"),
             row(self.live, self.outlines, self.doubt, self.unfamiliar),
-            row(self.checks.spot_button, self.checks.score_button, self.checks.map_button),
+            row(*self.checks.buttons),
         )
 
     def _add_applying_step(self) -> None:
@@ -124,7 +124,7 @@ class ClassifyWidget(Panel):
             self.session.set_model(self.session.model, result[1])
 
     def _report(self, lesson: Lesson) -> None:
-        if self.session.model and not lesson.model:
+        if self.session.model and not lesson.model and self.status.text:
             return
         if lesson.model:
             self.overlay.reveal()
@@ -146,6 +146,8 @@ class ClassifyWidget(Panel):
         self.overlay.refresh()
 
     def _remove_class(self) -> None:
+        if not self.training.classes.has_pick:
+            raise ValueError("No class is chosen. Click the one to remove.")
         chosen = self.training.classes.current
         question = f"Remove the class “{chosen.name}” with all its samples, on every image?"
         if not self.training.is_drawn(chosen) or confirm(self, question):

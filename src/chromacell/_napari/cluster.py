@@ -1,7 +1,7 @@
 """The widget "Cluster colours"."""
 
 from collections.abc import Callable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 from napari.components import ViewerModel
 
@@ -11,7 +11,11 @@ from chromacell._napari.pictures import plot_color_space
 from chromacell._napari.unsupervised import UnsupervisedPanel
 from chromacell.image import Image
 from chromacell.learning.settings import ClusterSettings
+from chromacell.model.classes import default_class
 from chromacell.model.model import Model
+
+# Clusters start in the palette's second half, so that samples drawn on them stand out.
+_FIRST_COLOR, _COLORS = 7, 16
 
 
 class ClusterWidget(UnsupervisedPanel):
@@ -36,6 +40,14 @@ class ClusterWidget(UnsupervisedPanel):
         def learn() -> Model:
             from chromacell.learning.clustering import cluster
 
-            return cluster(image, **asdict(settings))
+            model = cluster(image, **asdict(settings))
+            colors = (
+                default_class((each.value + _FIRST_COLOR) % _COLORS + 1).color
+                for each in model.classes
+            )
+            classes = (
+                replace(each, color=c) for each, c in zip(model.classes, colors, strict=True)
+            )
+            return replace(model, classes=tuple(classes))
 
         return learn

@@ -51,8 +51,7 @@ class ClusterNamer(QWidget):
     def _list_names(self) -> None:
         typed = self.names.currentText() or self._training.classes.current.name
         self.names.clear()
-        for each in self._training.classes:
-            self.names.addItem(swatch(each.color), each.name)
+        self.names.addItems([each.name for each in self._training.classes])
         self.names.setCurrentIndex(self.names.findText(typed))
         self.names.setEditText(typed)
 

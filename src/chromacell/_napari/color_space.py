@@ -27,10 +27,10 @@ def color_space_figure(model: Model, image: Image) -> Figure:
     for each in model.classes:
         own = values[classes == each.value]
         points = _in_three_dimensions(own[:: len(own) // _POINTS_PER_CLASS + 1])
-        axes.scatter(*points.T, s=4, color=each.color, alpha=0.3, linewidths=0, zorder=1)
+        axes.scatter(*points.T, s=9, color=each.color, alpha=0.6, linewidths=0, zorder=1)
         axes.scatter(
             *prototypes[model.prototype_classes == each.value].T,
-            s=28,
+            s=45,
             color=each.color,
             edgecolors="black",
             linewidths=0.6,

@@ -78,10 +78,14 @@ def _control(field: Field[Any]) -> Any:
         low = step
     if int not in kinds and high <= 1 and not optional:
         return widgets.FloatSlider(value=low, min=low, max=high, step=step)
-    box_type = widgets.SpinBox if int in kinds else widgets.FloatSpinBox
+    # magicgui's box for whole numbers cannot show a text in place of its least value.
+    box_type = widgets.SpinBox if int in kinds and not optional else widgets.FloatSpinBox
     box = box_type(value=low, min=low - step * optional, max=high, step=step)
     box.native.setKeyboardTracking(False)
-    box.native.setSpecialValueText("auto" if optional else "")
+    if optional:
+        box.native.setSpecialValueText("auto")
+    if optional and int in kinds:
+        box.native.setDecimals(0)
     return box
 
 
@@ -89,5 +93,6 @@ def _read(field: Field[Any], control: Any) -> Any:
     if type(None) not in get_args(field.type):
         return control.value
     if "min" in field.metadata:
-        return None if control.value < field.metadata["min"] else control.value
+        value = round(control.value) if int in get_args(field.type) else control.value
+        return None if value < field.metadata["min"] else value
     return control.value or None

@@ -13,7 +13,8 @@ from chromacell.image import Array, Image
 LayerData: TypeAlias = tuple[Any, dict[str, Any], str]
 
 METADATA_KEY = "chromacell"
-_CHANNEL_COLORS = ("green", "magenta", "cyan", "yellow", "red", "blue")
+CHANNEL_KEY = "chromacell channel"
+CHANNEL_COLORS = ("green", "magenta", "cyan", "yellow", "red", "blue")
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,13 +42,15 @@ def image_layers(
     layers = []
     for channel in range(count := image.sizes.get("C", 1)):
         data = [_channel(level, image.axes, channel) for level in levels]
-        options = {**shared, "name": name, "metadata": {METADATA_KEY: origin}}
+        options: dict[str, Any] = {**shared, "name": name, "metadata": {METADATA_KEY: origin}}
         if count > 1:
             named = len(image.channel_names) == count
+            options["metadata"][CHANNEL_KEY] = image.channel_names[channel] if named else ""
             options["name"] = f"{image.channel_names[channel] if named else channel + 1} · {name}"
             options["blending"] = "additive" if channel else "translucent_no_depth"
-            options["colormap"] = _CHANNEL_COLORS[channel % len(_CHANNEL_COLORS)]
-        if image.data.dtype != np.uint8 and (limits := _display_range(data[-1])):
+            options["colormap"] = CHANNEL_COLORS[channel % len(CHANNEL_COLORS)]
+        is_photograph = "S" in image.axes and image.data.dtype == np.uint8
+        if not is_photograph and (limits := _display_range(data[-1])):
             options["contrast_limits"] = limits
         layers.append((data if image.levels else data[0], options, "image"))
     return layers

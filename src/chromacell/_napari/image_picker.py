@@ -1,6 +1,7 @@
 """The one place to choose the image, its channels, its axes and its pixel size."""
 
 from functools import partial
+from itertools import cycle
 from typing import Any
 
 from magicgui import widgets
@@ -17,6 +18,7 @@ from qtpy.QtWidgets import (
 
 from chromacell._napari import corrections
 from chromacell._napari.background import after_pause
+from chromacell._napari.image_layers import CHANNEL_COLORS
 from chromacell._napari.panel import Panel, row
 from chromacell._napari.reader import open_images
 from chromacell._napari.view import frame
@@ -60,17 +62,33 @@ class ImagePicker(QWidget):
         self._session.changed.connect(self._show)
         self._session.sources_changed.connect(self._show)
         self._shown: object = None
-        self._newest = after_pause(0, self._frame)
+        self._newest = after_pause(0, panel.guarded(self._welcome))
         self._newest.setParent(self)
-        self._session.source_added.connect(self._on_source_added)
+        self._session.changed.connect(self._on_change)
+        self._answers: corrections.Answers = self._session.part(corrections.Answers)
+        self._framed = self._extent()
         self._show()
 
     def choose(self, index: int) -> None:
         self._session.select(self._session.sources[index])
-        self._frame()
 
-    def _on_source_added(self) -> None:
+    def _on_change(self) -> None:
         self._newest.start()
+
+    def _welcome(self) -> None:
+        """Once a file's layers have all arrived, reuse earlier answers and bring it into view."""
+        if self._answers.reuse():
+            self._panel.status.say(
+                "The axes and pixel size are as you gave them for images like this."
+            )
+        source = self._session.source
+        if source and UNNAMED_AXIS not in source.image.axes and self._extent() != self._framed:
+            frame(self._session.viewer, source)
+            self._framed = self._extent()
+
+    def _extent(self) -> object:
+        source = self._session.source
+        return source and (source.image.label_axes, source.layers[0].extent.world.tolist())
 
     def _open(self) -> None:
         from chromacell.io.images import IMAGE_SUFFIXES
@@ -130,18 +148,16 @@ class ImagePicker(QWidget):
             # The order is the one in which the layers lie, whatever the order of the clicks.
             channels.sort(key=self._session.viewer.layers.index)
             self._session.set_channels(source, channels)
+            for channel, color in zip(channels, cycle(CHANNEL_COLORS)):
+                if len(channels) > 1 and channel.blending == "translucent":
+                    channel.blending, channel.colormap = "additive", color
 
     def _name_axes(self, index: int) -> None:
         source, axes = self._session.source, self.axes.itemData(index)
         if source is None or axes == source.image.axes:
             return
-        unnamed = UNNAMED_AXIS in source.image.axes
-        others = corrections.alike(self._session, source) if unnamed else []
         with self._panel.explaining():
-            for each in (*others, source):
-                corrections.name_axes(self._session, each, axes)
-            self._report(f"The axes are {axes}", len(others))
-            self._frame()
+            self._report(f"The axes are {axes}", self._answers.give(source, axes))
         self._shown = None
         self._show()
 
@@ -152,20 +168,12 @@ class ImagePicker(QWidget):
         aspect = image.spacing.get("Y", 1) / image.spacing.get("X", 1)
         typed = {"Z": self.z_step.value(), "Y": width * aspect, "X": width}
         spacing = {axis: size for axis, size in typed.items() if size and axis in image.axes}
-        others = corrections.alike(self._session, source)
-        for each in (*others, source):
-            corrections.calibrate(each, spacing)
-        self._report(f"A pixel is {width:g} µm" if width else "Sizes are in pixels", len(others))
-        self._frame()
+        others = self._answers.give(source, spacing)
+        self._report(f"A pixel is {width:g} µm" if width else "Sizes are in pixels", others)
 
     def _report(self, change: str, others: int) -> None:
         where = f" in this image and in {others} more of the same size" if others else ""
         self._panel.status.say(f"{change}{where}.")
-
-    def _frame(self) -> None:
-        source = self._session.source
-        if source and UNNAMED_AXIS not in source.image.axes:
-            frame(self._session.viewer, source)
 
 
 def narrow_combo(tooltip: str) -> QComboBox:
@@ -174,6 +182,7 @@ def narrow_combo(tooltip: str) -> QComboBox:
     combo.setToolTip(tooltip)
     combo.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
     combo.setMinimumContentsLength(8)
+    combo.view().setMinimumWidth(260)
     return combo
 
 

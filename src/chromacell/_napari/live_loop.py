@@ -10,6 +10,8 @@ from chromacell._napari.panel import Panel
 from chromacell._napari.training import Lesson, Training
 from chromacell.image import Image
 
+_warmed: set[tuple[object, int]] = set()
+
 
 class LiveLoop:
     """Runs the session's training in the background. A newer change drops the work before it."""
@@ -32,9 +34,16 @@ class LiveLoop:
         self._training.outdated.connect(self._outdate)
         self._runner.failed.connect(self._forget_request)
         self._outdate()
+        self._shown = after_pause(50, self._warm)
+        self._shown.setParent(panel.native)
+        self._shown.start()
+
+    def _warm(self) -> None:
         image = self._image
-        dtype, channels = (image.data.dtype, image.n_channels) if image else (np.uint8, 3)
-        self._warmer.start(lambda: _warm_up(np.dtype(dtype), channels), lambda _: None)
+        dtype, channels = (image.data.dtype, image.n_channels) if image else (np.dtype(np.uint8), 3)
+        if (dtype, channels) not in _warmed and not self._panel.session.model:
+            _warmed.add((dtype, channels))
+            self._warmer.start(lambda: _warm_up(dtype, channels), lambda _: None)
 
     @property
     def busy(self) -> bool:

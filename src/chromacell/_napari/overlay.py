@@ -15,7 +15,7 @@ from chromacell._napari.colormaps import class_style, display_colors, doubt_colo
 from chromacell._napari.panel import Panel
 from chromacell._napari.regions import Region
 from chromacell._napari.source import Source
-from chromacell._napari.view import visible_box
+from chromacell._napari.view import screen_pixel, visible_box
 from chromacell.image import UNNAMED_AXIS
 from chromacell.model.engine import Output
 from chromacell.model.model import Model
@@ -23,6 +23,7 @@ from chromacell.model.predictor import Predictor
 
 _UNFAMILIAR_COLOR = "#ff00ff"
 _FILL_OPACITY = 0.5
+_MAX_CONTOUR = 4
 _CLASS_ROLES = ("classes", "hues", "clusters", "finished")
 
 
@@ -154,6 +155,7 @@ class Overlay:
             return
         if UNNAMED_AXIS in source.image.axes or self._applier.busy:
             return
+        self._fit_outlines()
         if view := visible_box(self._session.viewer, source):
             try:
                 self._compute(self._previewer, source, Region.preview(source.image, view))
@@ -201,7 +203,7 @@ class Overlay:
 
         def done(maps: Mapping[Output, NDArray[Any]]) -> None:
             if source is self._session.source and source.image is region.image:
-                for output in set(maps) & set(self.outputs):
+                for output in [each for each in self.outputs if each in maps]:
                     self._draw(source, output, _Shown(predictor.model, region, maps[output]))
                 self.drawn.emit(region)
                 if then:
@@ -243,9 +245,19 @@ class Overlay:
             self._style(layer, model)
 
     def _style(self, layer: Any, model: Model) -> None:
-        style = {"contour": int(self.outlines), "opacity": 1 if self.outlines else self._opacity}
-        for name, value in (class_style(model.classes) | style).items():
+        layer.opacity = 1 if self.outlines else self._opacity
+        for name, value in class_style(model.classes).items():
             setattr(layer, name, value)
+        self._fit_outlines()
+
+    def _fit_outlines(self) -> None:
+        """Keep outlines about as thick on the screen at any zoom, or they would break up."""
+        source, shown = self._session.source, self._current("classes")
+        if source and shown:
+            width = 1.5 * screen_pixel(self._session.viewer, source) / shown.region.step[-1]
+            contour = int(np.clip(round(width), 1, _MAX_CONTOUR)) * self.outlines
+            if self.layer().contour != contour:
+                self.layer().contour = contour
 
     def _remove(self, *outputs: Output) -> None:
         for source in self._session.sources:

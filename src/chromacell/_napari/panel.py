@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +22,7 @@ from qtpy.QtWidgets import (
 from superqt import QCollapsible
 
 from chromacell._napari.background import Runner
-from chromacell._napari.session import session_of
+from chromacell._napari.session import Session, session_of
 from chromacell._napari.status import StatusLine
 
 PLUGIN = "napari-chromacell"
@@ -53,6 +54,7 @@ class Panel(widgets.Container):
     def __init__(self, viewer: ViewerModel) -> None:
         super().__init__(labels=False)
         self.session = session_of(viewer)
+        self._viewer = viewer  # The session does not keep it alive.
         self.status = StatusLine()
         self.runner = Runner()
         self.status.follow(self.runner)
@@ -69,6 +71,9 @@ class Panel(widgets.Container):
         self.margins = (6, 2, 4, 2)
         self.native.layout().addWidget(scroll)
         self.native.layout().addWidget(self.status)
+        scroll.opened.connect(partial(_note_open, self.session, id(self)))
+        _note_open(self.session, id(self), True)
+        self.session.select(self.session.source)
         self.session.viewer.layers.events.removing.connect(_make_gl_current)
 
     @property
@@ -132,7 +137,7 @@ def row(*parts: Any, stretch: int | None = None) -> QWidget:
 def heading(text: str) -> widgets.Label:
     label = widgets.Label(value=text)
     label.native.setTextFormat(Qt.TextFormat.PlainText)
-    label.native.setStyleSheet("font-weight: bold; padding-top: 3px")
+    label.native.setStyleSheet("font-weight: bold; padding-top: 7px")
     return label
 
 
@@ -159,6 +164,10 @@ def open_widget(viewer: Any, name: str) -> Any:
     dock.show()
     dock.raise_()
     return widget
+
+
+def _note_open(session: Session, panel_id: int, opened: bool) -> None:
+    (session.open_panels.add if opened else session.open_panels.discard)(panel_id)
 
 
 def _make_gl_current() -> None:

@@ -57,8 +57,11 @@ class Pen:
         """Take up a tool on the chosen image: the one named, or else the last that drew."""
         source = self._session.require_source()
         mode = TOOLS[tool][0] if tool else self._mode
+        if source.is_slide and not tool and mode == "paint":
+            mode = TOOLS["Stroke"][0]
         drawings = self._drawings
         layer = drawings.brush_layer(source) if mode == "paint" else drawings.shapes_layer(source)
+        self._classes.pick(self._classes.current)
         layer.visible = True
         self._session.viewer.dims.ndisplay = 2
         self._session.viewer.layers.selection.active = layer
@@ -78,18 +81,16 @@ class Pen:
     def _follow_image(self) -> None:
         """Keep drawing when another image is chosen, and never on a layer that is now hidden."""
         before, self._source = self._source, self._session.source
-        selection = self._session.viewer.layers.selection
+        source, selection = self._source, self._session.viewer.layers.selection
         if (
             before
-            and self._source
-            and before is not self._source
-            and selection.active in before.companions.values()
+            and source
+            and before is not source
+            and self._session.owner(selection.active) is before
         ):
-            drawing = (
-                selection.active.mode == self._mode and UNNAMED_AXIS not in self._source.image.axes
-            )
-            selection.active = self._source.layers[-1]
-            if drawing and not self._source.is_slide:
+            selection.active = source.layers[-1]
+            can_draw = UNNAMED_AXIS not in source.image.axes
+            if self._classes.has_pick and can_draw:
                 self.take()
 
     def _own_layers(self) -> list[Any]:

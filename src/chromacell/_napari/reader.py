@@ -11,11 +11,11 @@ from chromacell._napari.image_layers import LayerData, image_layers
 Paths = str | Sequence[str]
 
 
-def image_reader(paths: Paths) -> Callable[[Paths], list[LayerData]] | None:
+def image_reader(path: Paths) -> Callable[[Paths], list[LayerData]] | None:
     """Take any image that `chromacell.read` does. A list of files is left to napari to stack."""
     from chromacell.io.images import is_image
 
-    return read_image if len(_listed(paths)) == 1 and is_image(_listed(paths)[0]) else None
+    return read_image if len(_listed(path)) == 1 and is_image(_listed(path)[0]) else None
 
 
 def read_image(paths: Paths) -> list[LayerData]:

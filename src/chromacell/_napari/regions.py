@@ -54,7 +54,7 @@ class Region:
             region = cls(image, _box(view.t, start, stop), level=level)
             if region.pixels <= PREVIEW_PIXELS:
                 return region
-        return replace(region, box=middle(region.box))
+        return replace(region, box=_middle(region.box))
 
     @property
     def pixels(self) -> int:
@@ -113,10 +113,10 @@ class Region:
         return {output: self.image.from_grid(grid) for output, grid in grids.items()}
 
 
-def middle(box: Box, pixels: int = PREVIEW_PIXELS) -> Box:
-    """Shrink a box about its centre until it holds no more than `pixels`."""
+def _middle(box: Box) -> Box:
+    """Shrink a box about its centre until it is quick to preview."""
     shape = np.array(box.shape)
-    while math.prod(shape.tolist()) > pixels:
+    while math.prod(shape.tolist()) > PREVIEW_PIXELS:
         shape[shape.argmax()] *= 0.9
     start = box.start + (box.shape - shape) // 2
     return _box(box.t, start, start + shape)

@@ -43,12 +43,13 @@ class Session:
         The chosen one: the newest, until the user picks another.
     model
         The model that was last learned or opened.
+    open_panels
+        The ids of our open widgets. While there is none, other images are left visible.
     """
 
     changed = Signal()
     """The chosen image, the model or the class map is another one."""
     sources_changed = Signal()
-    source_added = Signal()
     image_changed = Signal(object)
     """The pixels, channels, axes or pixel size of this source have changed."""
 
@@ -60,10 +61,12 @@ class Session:
         self._class_map: tuple[Image, NDArray[np.uint8]] | None = None
         self._hidden: weakref.WeakSet[layers.Layer] = weakref.WeakSet()
         self._parts: dict[type, Any] = {}
+        self.open_panels: set[int] = set()
         for layer in list(viewer.layers):
             self._take(layer)
         viewer.layers.events.inserted.connect(self._on_inserted, position="last")
         viewer.layers.events.removed.connect(self._on_removed, position="last")
+        viewer.layers.selection.events.active.connect(self._on_activated, position="last")
 
     @property
     def viewer(self) -> ViewerModel:
@@ -121,7 +124,7 @@ class Session:
         self.source = source
         for other in self.sources:
             for layer in (*other.layers, *other.companions.values()):
-                if other is not source and layer.visible:
+                if other is not source and layer.visible and self.open_panels:
                     layer.visible = False
                     self._hidden.add(layer)
                 elif other is source and layer in self._hidden:
@@ -165,12 +168,13 @@ class Session:
             active = stack.selection.active
             mode = active.mode if active else None
             drawn = [source.companions.get(name) for name in ("samples", "brush")]
-            above = [stack.index(other) for other in drawn if other in stack]
-            floor = max(stack.index(channel) for channel in source.layers) + 1
-            stack.insert(max(min(above, default=len(stack)), floor), layer)
-            if active:
-                stack.selection.active = active
-                active.mode = mode
+            under = [*source.layers, *(c for c in source.companions.values() if c not in drawn)]
+            place_at = max(stack.index(other) for other in under if other in stack) + 1
+            with stack.selection.events.active.blocker(self._on_activated):
+                stack.insert(place_at, layer)
+                if active:
+                    stack.selection.active = active
+                    active.mode = mode
         if source is not self.source and layer.visible:
             layer.visible = False
             self._hidden.add(layer)
@@ -196,6 +200,15 @@ class Session:
     def _on_inserted(self, event: Any) -> None:
         self._take(event.value)
 
+    def _on_activated(self, event: Any) -> None:
+        """A click on another image in the layer list chooses it, so that nobody draws blind."""
+        for source in self.sources:
+            if source is not self.source and event.value in (
+                *source.layers,
+                *source.companions.values(),
+            ):
+                self.select(source)
+
     def _take(self, layer: layers.Layer) -> None:
         if not isinstance(layer, layers.Image) or isinstance(layer.metadata.get(METADATA_KEY), str):
             return
@@ -207,7 +220,6 @@ class Session:
             self._refresh(self.sources[-1])
         else:
             self.sources.append(Source([layer]))
-            self.source_added.emit()
         self.sources_changed.emit()
         self.select(self.sources[-1])
 
@@ -229,6 +241,8 @@ class Session:
         for source in [source for source in self.sources if layer in source.layers]:
             if len(source.layers) == 1:
                 self.sources.remove(source)
+                for orphan in source.companions.values() if self.sources else ():
+                    orphan.visible = False  # It would seem to belong to the next image.
             else:
                 source.layers.remove(layer)
                 self._refresh(source)

@@ -10,7 +10,7 @@ from napari import layers
 from numpy.typing import ArrayLike, NDArray
 
 from chromacell._napari.channel_stack import ChannelStack
-from chromacell._napari.image_layers import METADATA_KEY, Origin
+from chromacell._napari.image_layers import CHANNEL_KEY, METADATA_KEY, Origin
 from chromacell._napari.placement import micrometres, place, placement, to_world
 from chromacell.image import GRID_AXES, UNNAMED_AXIS, Image
 
@@ -53,6 +53,10 @@ class Source:
         return self.origin.scene if self.origin else None
 
     @property
+    def is_example(self) -> bool:
+        return self.layers[0].source.sample is not None
+
+    @property
     def name(self) -> str:
         return self.origin.name if self.origin else self.layers[0].name
 
@@ -69,10 +73,9 @@ class Source:
             at = self.origin.channel_axis if self.origin else axes.index("Y")
             axes = f"{axes[:at]}C{axes[at:]}"
             levels = [ChannelStack(level, at) for level in zip(*pyramids, strict=False)]
-        names = tuple(layer.name.removesuffix(f" · {self.name}") for layer in self.layers)
-        named = self.origin and len(names) > 1 and not any(name.isdigit() for name in names)
+        names = tuple(layer.metadata.get(CHANNEL_KEY, "") for layer in self.layers)
         axes += "S" * first.rgb
-        return Image(levels[0], axes, spacing, names if named else (), tuple(levels[1:]))
+        return Image(levels[0], axes, spacing, names if all(names) else (), tuple(levels[1:]))
 
     @property
     def is_slide(self) -> bool:

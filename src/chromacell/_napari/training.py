@@ -3,6 +3,7 @@
 from collections.abc import Generator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, fields, replace
+from itertools import compress
 from pathlib import PurePath
 from typing import Any
 
@@ -27,6 +28,7 @@ class Lesson:
     classes: tuple[PixelClass, ...]
     settings: TrainSettings
     n_channels: int | None
+    teachers: list[Source]
     samples: dict[Source, Samples]
     kept: list[Samples]
     drawings: dict[Source, Drawing]
@@ -52,7 +54,7 @@ class Lesson:
             if np.array_equal(again.values, kept.values):
                 self.recognised.append((kept, source))
             yield
-        used = usable([*self.kept, *self.samples.values()], self.n_channels)
+        used = usable(self.kept, self.samples, self.teachers, self.n_channels)
         basis = (frozenset(used), self.settings)
         if not self.recognised and basis != self.learned_from:
             self.learned_from = basis
@@ -99,7 +101,9 @@ class Training:
     def samples(self) -> list[Samples]:
         """The samples that the chosen image's model learns from."""
         image = self._session.image
-        return usable([*self.kept, *self._samples.values()], image.n_channels if image else None)
+        return usable(
+            self.kept, self._samples, self._teachers(), image.n_channels if image else None
+        )
 
     def count(self, pixel_class: PixelClass) -> int:
         return sum(each.counts.get(pixel_class.value, 0) for each in self.samples)
@@ -139,13 +143,15 @@ class Training:
         """Gather what a worker needs to bring the samples and the model up to date."""
         sources = [each for each in self._session.sources if UNNAMED_AXIS not in each.image.axes]
         for source in [each for each in self._samples if each not in self._session.sources]:
-            self.kept.append(self._samples.pop(source))
+            samples = self._samples.pop(source)
+            self.kept += [samples] if len(samples.classes) and not source.is_example else []
         self._edited &= set(sources)
         read, image = self.drawings.read, self._session.image
         return Lesson(
             tuple(self.classes),
             self.settings,
             image.n_channels if image else None,
+            self._teachers(),
             dict(self._samples),
             list(self.kept),
             {
@@ -192,7 +198,7 @@ class Training:
         names = {each.name for each in fields(TrainSettings)}
         with suppress(ValueError):  # A hue or cluster model has settings of another kind.
             self.settings = TrainSettings(**{n: v for n, v in model.settings.items() if n in names})
-        self._learned_from = (frozenset(usable(model.samples, None)), self.settings)
+        self._learned_from = (frozenset(usable(model.samples, {}, [], None)), self.settings)
         self.problem = None
         self._session.set_model(model)
         self.changed.emit()
@@ -209,6 +215,13 @@ class Training:
     def forget_kept(self) -> None:
         self.kept = []
         self.outdated.emit()
+
+    def _teachers(self) -> list[Source]:
+        """List the images to learn from. An example's shapes must not end up in a real model."""
+        chosen = self._session.source
+        if chosen and chosen.is_example:
+            return [chosen]
+        return [source for source in self._session.sources if not source.is_example]
 
     def _has_drawn(self, source: Source) -> bool:
         return source in self._samples or bool({SHAPES, BRUSH} & set(source.companions))
@@ -255,8 +268,14 @@ class Training:
         self.outdated.emit()
 
 
-def usable(samples: Sequence[Samples], n_channels: int | None) -> list[Samples]:
+def usable(
+    kept: Sequence[Samples],
+    by_source: Mapping[Source, Samples],
+    teachers: Sequence[Source],
+    n_channels: int | None,
+) -> list[Samples]:
     """Choose the samples that suit an image. If none do, the model is left to refuse the image."""
+    samples = [*kept, *(by_source[source] for source in teachers if source in by_source)]
     drawn = [each for each in samples if each.shapes or len(each.classes)]
     return [each for each in drawn if each.values.shape[1] == n_channels] or drawn
 
@@ -282,16 +301,17 @@ def _renumbered(samples: Samples, values: Mapping[int, int]) -> Samples:
 
 
 def _without(samples: Samples, pixel_class: PixelClass) -> Samples:
+    from chromacell.learning.contextual import context_of
+
     rows = samples.classes != pixel_class.value
+    stays = [shape.class_name != pixel_class.name for shape in samples.shapes]
+    groups = samples.groups[rows]
     return replace(
         samples,
         values=samples.values[rows],
         classes=samples.classes[rows],
-        groups=samples.groups[rows],
+        groups=(np.cumsum(stays, dtype=np.int32) - 1)[groups] if stays else groups,
         counts={value: n for value, n in samples.counts.items() if value != pixel_class.value},
-        shapes=tuple(shape for shape in samples.shapes if shape.class_name != pixel_class.name),
-        context={
-            name: array[rows] if array.shape[:1] == rows.shape else array
-            for name, array in samples.context.items()
-        },
+        shapes=tuple(compress(samples.shapes, stays)),
+        context=context_of(samples).only(rows)._asdict() if samples.context else {},
     )
