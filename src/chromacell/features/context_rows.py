@@ -8,7 +8,10 @@ The features of a pixel, in order:
   the floor and the near peak
 """
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 
 from chromacell.features.context import N_COARSE_EXTRAS
 from chromacell.features.light import LARGEST_SHARE, Tone
@@ -35,6 +38,20 @@ def tone_row(values: Floats, tone: Tone, channel: int, out: Floats) -> None:
     for i in range(len(out)):
         share = smaller(larger(values[i] * gain + offset, _ZERO), np.float32(LARGEST_SHARE))
         out[i] = scale * (np.sqrt(share) - origin)
+
+
+def densities(values: NDArray[Any], sign: float, tone: Tone) -> Floats:
+    """Put (pixel, channel) values under the tone curve, as (channel, pixel)."""
+    return tone_rows(np.multiply(values.T, sign, dtype=np.float32, order="C"), tone)
+
+
+@kernel
+def tone_rows(signed: Floats, tone: Tone) -> Floats:
+    """Put (channel, pixel) values, already times their sign, under the tone curve."""
+    toned = np.empty_like(signed)
+    for channel in range(len(signed)):
+        tone_row(signed[channel], tone, channel, toned[channel])
+    return toned
 
 
 @kernel

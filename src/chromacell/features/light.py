@@ -5,15 +5,15 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-LIGHT_SAMPLE = 4096
+LIGHT_SAMPLE = 1024
 """How many pixels of a time point its light is judged from."""
 
 LARGEST_VALUE = 1e30  # sums of such values still fit in float32
 LARGEST_SHARE = 1e6
 
 _DARK_FIELD_KNEE = 0.2  # below this share of the span the curve is near linear, which tames noise
-_BRIGHT_END = (0.85, 0.99)  # the rest is left to glare and halos
-_DARK_END = (0.01, 0.3)
+# Where the dark end, the middle and the bright end lie. The last percent is left to glare.
+_BANDS = np.array([(0.01, 0.3), (0.45, 0.55), (0.85, 0.99)])
 
 
 class Light(NamedTuple):
@@ -39,21 +39,16 @@ class Tone(NamedTuple):
     origin: np.float32
     scale: np.float32
 
-    def densities(self, signed: NDArray[Any]) -> NDArray[np.float32]:
-        """Apply the curve to (..., channel) values that are already times their sign."""
-        share = np.clip(signed * self.gain + self.offset, 0, LARGEST_SHARE)
-        return (self.scale * (np.sqrt(share) - self.origin)).astype(np.float32)
-
 
 def measure_light(pixels: NDArray[Any]) -> Light:
     """Judge the light from a sample of (pixel, channel) values."""
     values = pixels[are_usable(pixels)].astype(float)
     if not len(values):
         return Light(*np.zeros((3, pixels.shape[1])))
-    ranked = values[np.argsort(values.sum(axis=1), kind="stable")]
-    bands = (_DARK_END, (0.45, 0.55), _BRIGHT_END)
-    count = len(ranked)
-    return Light(*(ranked[int(a * count) : int(b * count) + 1].mean(axis=0) for a, b in bands))
+    sums = np.einsum("pc->p", values)
+    lows, highs = np.sort(sums)[(_BANDS * len(sums)).astype(int)].T[..., None]
+    within = (sums >= lows) & (sums <= highs)
+    return Light(*np.einsum("bp,pc->bc", within, values) / within.sum(axis=1, keepdims=True))
 
 
 def are_usable(pixels: NDArray[Any]) -> NDArray[np.bool_]:

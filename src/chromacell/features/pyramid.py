@@ -102,11 +102,10 @@ def double_row(nearest: Floats, other: Floats, line: Floats, row: Floats) -> Non
 
 
 @kernel
-def copy(source: Floats, target: Floats) -> None:
+def copy(row: Floats, out: Floats) -> None:
     # numba's slice assignment is several times slower, and slow to compile.
-    values, out = source.reshape(-1), target.reshape(-1)
-    for i in range(len(values)):
-        out[i] = values[i]
+    for i in range(len(out)):
+        out[i] = row[i]
 
 
 @njit

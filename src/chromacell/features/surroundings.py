@@ -38,129 +38,128 @@ _ACROSS_PLANES = (
     *((MEAN, 4), (MEAN, 4), (MEAN, 4)),
 )
 _MOST_PLANES = 5  # to either side, so that previewing one plane does not read the whole stack
-HALO = 128
-_COARSEST_PIXEL = 16
+_HALO, _COARSEST_PIXEL = 128, 16
+_MARGIN, _COARSE_PIXEL = 12, 4  # what interpolating and smoothing the results reach into
 _WORTH_THREADS = 2**16
 
 
 class Surroundings(NamedTuple):
-    """A window of an image at three resolutions, with the signal made positive.
+    """A box of an image at three resolutions.
 
     Parameters
     ----------
-    window
-        The box that is covered.
+    box
+        What is covered.
     pixels
-        Shape (z, channel, y, x).
+        Shape (z, y, x, channel), as stored.
     halves
-        The same at half the resolution.
+        Shape (z, channel, y, x), at half the resolution, times the signal's sign.
     measures
-        Shape (z, measure, channel, y, x), at a quarter of the resolution.
+        Shape (z, measure, channel, y, x), at a quarter of the resolution, times that sign.
     """
 
-    window: Box
-    pixels: Floats
+    box: Box
+    pixels: NDArray[Any]
     halves: Floats
     measures: Floats
 
 
-def plane_step(image: Image) -> float:
-    """Give the distance between planes in pixels. Uncalibrated voxels count as cubes."""
-    spacing = image.spacing
-    return spacing["Z"] / spacing["X"] if {"Z", "X"} <= set(spacing) else 1.0
+def look_around(
+    image: Image, box: Box, sign: float, missing: Floats, alone: bool = False
+) -> Surroundings:
+    """Measure the surroundings of the pixels in a box, and in a narrow margin around it.
+
+    Parameters
+    ----------
+    sign
+        1 where the signal is bright, and -1 where it is dark.
+    missing
+        Per channel, the value that stands in for NaN and infinity.
+    alone
+        Treat the box as an image of its own, and read nothing outside it.
+    """
+    step = _plane_step(image)
+    window = box
+    if not alone:
+        planes = max(_plane_radius(*reach, step) for reach in _ACROSS_PLANES)
+        window = _aligned(image, box, (planes, _HALO, _HALO), _COARSEST_PIXEL)
+        box = _aligned(image, box, (0, _MARGIN, _MARGIN), _COARSE_PIXEL)
+    block, inside = image.block(window), box.within(window)
+    (depth, height, width), channels = box.shape, image.n_channels
+    front, top, left = (each.start for each in inside)
+    halves = np.empty((len(block), channels, -(-height // 2), -(-width // 2)), np.float32)
+    coarse_shape = -(-height // 4), -(-width // 4)
+    measures = np.empty((len(block), N_MEASURES, channels, *coarse_shape), np.float32)
+
+    def measure(index: tuple[int, ...]) -> None:
+        z, channel = index
+        plane = as_floats(block[z, :, :, channel], missing[channel])
+        _measure_plane(plane, np.float32(sign), top, left, halves[index], measures[z], channel)
+
+    worth_threads = math.prod(window.shape[1:]) >= _WORTH_THREADS
+    for _ in (map_threads if worth_threads else map)(measure, np.ndindex(len(block), channels)):
+        pass
+    if len(block) > 1:
+        measures = _across_planes(measures, front, depth, step)
+    return Surroundings(box, block[inside], halves[inside[0]], measures)
 
 
-def halo(image: Image) -> Triple:
-    """Give how far a pixel's surroundings reach along z, y and x."""
-    return min(math.ceil(100 / plane_step(image)), _MOST_PLANES), HALO, HALO
+def as_floats(pixels: NDArray[Any], missing: Any) -> Floats:
+    """Copy pixels to contiguous float32, with `missing` in place of unusable values."""
+    if pixels.dtype.kind != "f":
+        return pixels.astype(np.float32, order="C")
+    with np.errstate(over="ignore", invalid="ignore"):
+        floats = pixels.astype(np.float32, order="C")
+        if not -LARGEST_VALUE < floats.min() <= floats.max() < LARGEST_VALUE:
+            np.copyto(floats, missing, where=~(np.abs(floats) < LARGEST_VALUE))
+    return floats
 
 
-def window_around(image: Image, box: Box) -> Box:
-    """Grow a box to hold all that its pixels depend on, in step with the image's pyramid."""
-    t, (front, top, left), (back, bottom, right) = box.grown(halo(image), image.volume_shape)
-    step = _COARSEST_PIXEL
+def _aligned(image: Image, box: Box, margin: Triple, step: int) -> Box:
+    """Grow a box by a margin, and on to where the image's pyramid has its pixel borders."""
+    t, (front, top, left), (back, bottom, right) = box.grown(margin, image.volume_shape)
     start = front, top - top % step, left - left % step
     stop = back, bottom + -bottom % step, right + -right % step
     return Box(t, start, stop).grown((0, 0, 0), image.volume_shape)
 
 
-def look_around(
-    block: NDArray[Any], window: Box, sign: float, missing: Floats, step: float
-) -> Surroundings:
-    """Measure the surroundings of (z, y, x, channel) pixels.
-
-    Parameters
-    ----------
-    block, window
-        The pixels, and where they lie.
-    sign
-        1 where the signal is bright, and -1 where it is dark.
-    missing
-        Per channel, the value that stands in for NaN and infinity.
-    step
-        The distance between planes, in pixels.
-    """
-    depth, height, width, channels = block.shape
-    pixels = np.empty((depth, channels, height, width), np.float32)
-    halves = np.empty((depth, channels, -(-height // 2), -(-width // 2)), np.float32)
-    measures = np.empty((depth, N_MEASURES, channels, -(-height // 4), -(-width // 4)), np.float32)
-
-    def measure(index: tuple[int, ...]) -> None:
-        z, channel = index
-        _load(block[z, :, :, channel], missing[channel], pixels[index])
-        _measure_plane(pixels[index], np.float32(sign), halves[index], measures[z], channel)
-
-    worth_threads = height * width >= _WORTH_THREADS
-    for _ in (map_threads if worth_threads else map)(measure, np.ndindex(depth, channels)):
-        pass
-    if depth > 1:
-        _join_planes(measures, step)
-    return Surroundings(window, pixels, halves, measures)
-
-
-def _load(source: NDArray[Any], missing: float, plane: Floats) -> None:
-    if source.dtype.kind != "f":
-        plane[:] = source
-        return
-    with np.errstate(over="ignore", invalid="ignore"):
-        plane[:] = source
-        plane[~(np.abs(plane) < LARGEST_VALUE)] = missing
-
-
 @kernel
-def _measure_plane(plane: Floats, sign: Any, half: Floats, measures: Floats, channel: int) -> None:
-    if sign < 0:
-        values = plane.reshape(-1)
-        for i in range(len(values)):
-            values[i] = -values[i]
-    copy(halved(plane, MEAN), half)
+def _measure_plane(
+    plane: Floats, sign: Any, top: int, left: int, halves: Floats, measures: Floats, channel: int
+) -> None:
+    """Fill one channel of `halves` and `measures`, which start at (`top`, `left`) of the plane."""
+    half = halved(plane, MEAN)
+    fine = halved(grain(plane, half), MEAN)
+    values = half.reshape(-1)
+    for i in range(len(values)):
+        values[i] *= sign
+    _crop(half, top // 2, left // 2, halves)
     smooth = filtered(half, MEAN)
     quarter = halved(smooth, MEAN)
-
-    fine = halved(grain(plane, half), MEAN)
-    copy(filtered(fine, MEAN), measures[GRAIN, channel])
-    # An edge has grain only along a line, which the least value nearby leaves out.
-    copy(filtered(filtered(fine, LEAST), MEAN), measures[EVEN_GRAIN, channel])
-    detail, values = smooth.reshape(-1), half.reshape(-1)
+    detail = smooth.reshape(-1)
     for i in range(len(detail)):
         detail[i] = abs(detail[i] - values[i])
-    copy(filtered(halved(smooth, MEAN), MEAN), measures[MOTTLE, channel])
 
     near = filtered(quarter, MEAN)
     eighth = filtered(halved(near, MEAN), MEAN)
     far = filtered(filtered(halved(eighth, MEAN), MEAN), MEAN)
-    copy(near, measures[NEAR_MEAN, channel])
-    copy(doubled(doubled(far, eighth), quarter), measures[FAR_MEAN, channel])
-
     peaks = halved(quarter, MOST)
-    far = _peak(halved(peaks, MOST))
-    copy(_peak(quarter), measures[NEAR_PEAK, channel])
-    copy(doubled(_peak(peaks), quarter), measures[MID_PEAK, channel])
-    copy(doubled(doubled(far, eighth), quarter), measures[FAR_PEAK, channel])
-
     least = filtered(quarter, LEAST)
-    copy(filtered(least, MEAN), measures[FLOOR, channel])
-    copy(filtered(least, MOST), measures[CORE, channel])
+    results = (  # in the order of the measures' numbers
+        near,
+        doubled(doubled(far, eighth), quarter),
+        _peak(quarter),
+        doubled(_peak(peaks), quarter),
+        doubled(doubled(_peak(halved(peaks, MOST)), eighth), quarter),
+        filtered(least, MEAN),
+        filtered(least, MOST),
+        filtered(fine, MEAN),
+        # An edge has grain only along a line, which the least value nearby leaves out.
+        filtered(filtered(fine, LEAST), MEAN),
+        filtered(halved(smooth, MEAN), MEAN),
+    )
+    for measure, result in enumerate(results):
+        _crop(result, top // 4, left // 4, measures[measure, channel])
 
 
 @kernel
@@ -168,26 +167,41 @@ def _peak(plane: Floats) -> Floats:
     return filtered(filtered(plane, MOST), MEAN)
 
 
-def _join_planes(measures: Floats, step: float) -> None:
+@kernel
+def _crop(plane: Floats, top: int, left: int, out: Floats) -> None:
+    for y in range(len(out)):
+        copy(plane[top + y][left:], out[y])
+
+
+def _plane_step(image: Image) -> float:
+    """Give the distance between planes in pixels. Uncalibrated voxels count as cubes."""
+    spacing = image.spacing
+    return spacing["Z"] / spacing["X"] if {"Z", "X"} <= set(spacing) else 1.0
+
+
+def _plane_radius(how: int, reach: float, step: float) -> int:
+    return round(min((2 * reach if how == MEAN else reach) / step, _MOST_PLANES))
+
+
+def _across_planes(measures: Floats, front: int, depth: int, step: float) -> Floats:
+    """Join each measure with that of nearby planes, for `depth` planes from `front` on."""
+    joined = np.empty((depth, *measures.shape[1:]), np.float32)
+    rows, out = (array.reshape(len(array), N_MEASURES, -1) for array in (measures, joined))
     for measure, (how, reach) in enumerate(_ACROSS_PLANES):
-        planes = reach / step
-        radius = min(round(2 * planes if how == MEAN else planes), _MOST_PLANES)
-        if radius:
-            weights = np.exp(-0.5 * (np.arange(-radius, radius + 1) / planes) ** 2)
-            stack = np.ascontiguousarray(measures[:, measure])
-            joined = _join_rows(
-                stack.reshape(len(stack), -1), how, np.float32(weights / weights.sum())
-            )
-            measures[:, measure] = joined.reshape(stack.shape)
+        radius = _plane_radius(how, reach, step)
+        weights = np.exp(-0.5 * (np.arange(-radius, radius + 1) * step / reach) ** 2)
+        _join_rows(rows, measure, front, how, (weights / weights.sum()).astype(np.float32), out)
+    return joined
 
 
 @kernel
-def _join_rows(rows: Floats, how: int, weights: Floats) -> Floats:
-    result = np.zeros_like(rows) if how == MEAN else rows.copy()
-    for z in range(len(rows)):
-        out = result[z]
+def _join_rows(
+    rows: Floats, measure: int, front: int, how: int, weights: Floats, joined: Floats
+) -> None:
+    for z in range(len(joined)):
+        out = joined[z, measure]
+        out[:] = 0 if how == MEAN else -np.inf if how == MOST else np.inf
         for offset, weight in enumerate(weights):
-            row = rows[min(max(z + offset - len(weights) // 2, 0), len(rows) - 1)]
+            row = rows[min(max(front + z + offset - len(weights) // 2, 0), len(rows) - 1), measure]
             for i in range(len(out)):
                 out[i] = out[i] + weight * row[i] if how == MEAN else join(out[i], row[i], how)
-    return result

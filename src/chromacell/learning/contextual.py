@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from chromacell.features.context import ContextRecipe
-from chromacell.features.context_rows import tone_measures
+from chromacell.features.context_rows import densities, tone_measures
 from chromacell.features.light import Light, signal_sign, tone_curve
 from chromacell.learning.lvq import PUBLISHED_PROTOTYPES, lvq1
 from chromacell.learning.metric import MetricCodebook, metric_lvq, within_class_metric
@@ -27,7 +27,7 @@ _MOST_GROUNDS = 8
 _MOST_IMBALANCE = 3
 _DARK_FIELD_CONTRAST = 1.6
 
-REACH = 7.0
+REACH = 4.5
 """How many standard deviations from the palette a colour is unfamiliar."""
 
 
@@ -50,10 +50,10 @@ def learn_context(samples: Sequence[Samples], settings: TrainSettings) -> Contex
     light = _light(context)
     sign = signal_sign(light, context.is_picture.mean() > 0.5)
     span, contrast = _scales(context.halves, light.ground(sign), sign)
-    densities = _toned(context, sign, span, contrast)
-    codebook = _fit(densities, classes, settings, rng)
+    toned = _toned(context, sign, span, contrast)
+    codebook = _fit(toned, classes, settings, rng)
 
-    palette = fit_palette(densities.own.T, classes, _COLORS_PER_CLASS)
+    palette = fit_palette(toned.own.T, classes, _COLORS_PER_CLASS)
     grounds, _ = _distinct(light.ground(sign))
     recipe = ContextRecipe(
         sign=sign,
@@ -116,7 +116,7 @@ def _toned(context: Context, sign: float, span: NDArray[Any], contrast: float) -
         row = np.ascontiguousarray(measures[:, :, None, here], np.float32)
         toned = np.empty((*measures.shape[:2], here.sum()), np.float32)
         tone_measures(row, 0, tone, toned)
-        own[:, here], around[:, :, here] = tone.densities(sign * context.halves[here]).T, toned
+        own[:, here], around[:, :, here] = densities(context.halves[here], sign, tone), toned
     return Densities(own, around)
 
 
@@ -145,12 +145,12 @@ def _group_sizes(groups: NDArray[Any]) -> NDArray[np.intp]:
 
 
 def _fit(
-    densities: Densities,
+    toned: Densities,
     classes: NDArray[np.uint8],
     settings: TrainSettings,
     rng: np.random.Generator,
 ) -> MetricCodebook:
-    features = restained(densities, 1.0, rng).features()
+    features = restained(toned, 1.0, rng).features()
     if settings.method == "lvq1":
         center, projection = (
             array.astype(np.float32) for array in within_class_metric(features, classes)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from chromacell.features.light import LIGHT_SAMPLE, Light, measure_light
-from chromacell.features.surroundings import N_MEASURES, look_around, plane_step, window_around
+from chromacell.features.surroundings import N_MEASURES, look_around
 from chromacell.image import Box, Image
 from chromacell.model.lazy import read_in_place
 from chromacell.model.pixels import sample_pixels
@@ -98,14 +98,12 @@ def _tile_numbers(image: Image, pixels: NDArray[np.int64]) -> NDArray[np.int64]:
 def _probe_tile(image: Image, pixels: NDArray[np.int64], light: Light) -> tuple[Any, Any, Any]:
     where = pixels[:, 1:]
     box = Box(int(pixels[0, 0]), tuple(where.min(axis=0)), tuple(where.max(axis=0) + 1))
-    window = window_around(image, box)
-    block, missing = image.block(window), light.middle.astype(np.float32)
-    z, y, x = (where - window.start).T
-    measures = []
+    missing, measures = light.middle.astype(np.float32), []
     for sign in _SIGNS:
-        around = look_around(block, window, sign, missing, plane_step(image))
+        around = look_around(image, box, sign, missing)
+        z, y, x = (where - around.box.start).T
         measures.append(_interpolated(around.measures, z, y // 2, x // 2))
-    return block[z, y, x], sign * around.halves[z, :, y // 2, x // 2], measures
+    return around.pixels[z, y, x], sign * around.halves[z, :, y // 2, x // 2], measures
 
 
 def _interpolated(measures: NDArray[Any], z: Any, y: Any, x: Any) -> NDArray[np.float32]:

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from chromacell.features.context import ContextRecipe
+from chromacell.features.context_rows import densities
 from chromacell.features.light import Light, Tone, are_usable
 from chromacell.features.pyramid import Floats
 from chromacell.model.nearest import nearest_prototypes
@@ -29,40 +30,42 @@ def choose_tone(recipe: ContextRecipe, light: Light, pixels: NDArray[Any]) -> To
     under the light of a training image.
     """
     ground = light.ground(recipe.sign)
+    own, rivals = recipe.tone(ground), []
+    for tone in map(recipe.tone, recipe.grounds):
+        if densities(ground[None], recipe.sign, tone).sum() > _TINTED * recipe.n_channels:
+            rivals.append(tone)
     few = pixels[:: len(pixels) // 256 + 1]
-    signed = recipe.sign * few[are_usable(few)].astype(float)
-    own = recipe.tone(ground)
-    known = map(recipe.tone, recipe.grounds)
-    rivals = [tone for tone in known if tone.densities(recipe.sign * ground).mean() > _TINTED]
-    if not rivals or not len(signed):
+    few = few[are_usable(few)]
+    if not rivals or not len(few):
         return own
-    misfits = [_misfit(recipe, tone.densities(signed)) for tone in rivals]
-    bar = np.clip(_misfit(recipe, own.densities(signed)), *_CLOSE_FIT)
+    misfits = [_misfit(recipe, densities(few, recipe.sign, tone)) for tone in rivals]
+    bar = np.clip(_misfit(recipe, densities(few, recipe.sign, own)), *_CLOSE_FIT)
     return rivals[np.argmin(misfits)] if min(misfits) < bar else own
 
 
-def _misfit(recipe: ContextRecipe, densities: Floats) -> float:
+def _misfit(recipe: ContextRecipe, toned: Floats) -> float:
     """Give the median distance to the palette, in standard deviations per channel."""
     points, colors = (
-        np.einsum("pc,cd->pd", each, recipe.color_metric) for each in (densities, recipe.palette)
+        np.einsum("pc,cd->pd", each, recipe.color_metric) for each in (toned.T, recipe.palette)
     )
     return np.median(nearest_prototypes(points, colors)[1]) / np.sqrt(recipe.n_channels)
 
 
-def adapt_colors(recipe: ContextRecipe, densities: Floats, scores: Floats) -> Readout:
-    """Learn each class's colours from the pixels whose (pixel, class) context scores are sure.
+def adapt_colors(recipe: ContextRecipe, toned: Floats, scores: Floats) -> Readout:
+    """Learn each class's colours from the pixels whose context scores are sure.
+
+    `toned` is (channel, pixel) and `scores` (class, pixel).
 
     The samples' colours stay in the running, for whatever the pixels at hand do not show.
     """
     sampled = np.unique(recipe.palette_classes, return_inverse=True)[1]
-    ranked = np.sort(scores, axis=1)
-    owners = scores.argmax(axis=1)
-    sure = ranked[:, -1] - ranked[:, -2] > _SURE
-    counts = np.bincount(owners[sure], minlength=scores.shape[1])
+    owners = scores.argmax(axis=0)
+    sure = (scores >= scores.max(axis=0) - _SURE).sum(axis=0) == 1
+    counts = np.bincount(owners[sure], minlength=len(scores))
     sure &= counts[owners] >= _FEWEST_PIXELS
-    own = fit_palette(densities[sure], owners[sure], _COLORS_PER_CLASS)
+    own = fit_palette(toned.T[sure], owners[sure], _COLORS_PER_CLASS)
     metric = whitening(own.scatter, _COLOR_NOISE) if sure.any() else recipe.color_metric
-    odds = own.counts / counts[own.owners] * (counts[own.owners] / len(scores)) ** _RARITY
+    odds = own.counts / counts[own.owners] * (counts[own.owners] / len(owners)) ** _RARITY
     return make_readout(
         np.zeros(recipe.n_channels),
         metric,

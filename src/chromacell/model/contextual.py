@@ -1,19 +1,22 @@
 """The engine of context models."""
 
 import math
+from functools import partial
+from itertools import product
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from chromacell.features.context import ContextRecipe
+from chromacell.features.context_rows import densities, tone_rows
 from chromacell.features.light import LIGHT_SAMPLE, are_usable, measure_light
-from chromacell.features.pyramid import MEAN, Floats, filtered
-from chromacell.features.surroundings import Surroundings, look_around, plane_step, window_around
+from chromacell.features.pyramid import Floats
+from chromacell.features.surroundings import Surroundings, as_floats, look_around
 from chromacell.image import Box, Image, Triple
 from chromacell.model.adaptation import adapt_colors, choose_tone
 from chromacell.model.engine import Maps
 from chromacell.model.palette import strangeness
-from chromacell.model.pixels import sample_pixels
+from chromacell.model.pixels import float_strips, sample_pixels
 from chromacell.model.spread import spread_boxes, spread_indices
 from chromacell.model.votes import cast_votes, decide, make_readout, score_context
 from chromacell.threads import map_threads, thread_count
@@ -26,16 +29,15 @@ _PATCHES_A_SIDE, _SURVEY_SIDE, _SURVEY_DEPTH = 4, 224, 4
 _ADAPTING_PIXELS = 2048
 _TILE_VALUES = 3 * 2**20
 _BAND_PIXELS = 2**15
+_STRIP_ROWS = 128
 _VOTE_MARGIN = 3  # half-resolution rows that smoothing and interpolation reach
 
 
 class _Scored(NamedTuple):
-    """Surroundings with (z, y, class, x) context scores, which start at a plane and a half row."""
+    """Surroundings, with their context scores as (z, y, class, x) at half the resolution."""
 
     around: Surroundings
     scores: Floats
-    front: int
-    top: int
 
 
 class ContextEngine:
@@ -45,8 +47,7 @@ class ContextEngine:
         assert isinstance(model.recipe, ContextRecipe)
         self._image, self._recipe, self._reach = image, model.recipe, model.reach
         recipe, owners = model.recipe, model.prototype_classes
-        self._values = np.unique(owners)
-        self._first_prototypes = (owners == np.arange(256)[:, None]).argmax(axis=1)
+        self._values, self._first_prototypes = np.unique(owners, return_index=True)
         self._context = make_readout(recipe.center, recipe.projection, model.prototypes, owners)
 
         pixels = sample_pixels(image, t, LIGHT_SAMPLE)
@@ -55,9 +56,10 @@ class ContextEngine:
         self._missing = light.middle.astype(np.float32)
 
         patches = _survey_boxes(image.volume(t))
-        survey = list(map_threads(lambda patch: self._scored(patch, patch), patches))
-        picked = [self._picked(each, _ADAPTING_PIXELS // len(survey)) for each in survey]
-        self._colors = adapt_colors(recipe, *map(np.concatenate, zip(*picked, strict=True)))
+        survey = list(map_threads(partial(self._scored, alone=True), patches))
+        count = min(_ADAPTING_PIXELS // len(survey), math.prod(patches[0].shape) // 16 + 1)
+        picked = [self._picked(each, count) for each in survey]
+        self._colors = adapt_colors(recipe, *map(np.hstack, zip(*picked, strict=True)))
         # A small image was surveyed whole, so most of its work is done.
         self._whole = survey[0] if len(survey) == 1 else None
 
@@ -75,86 +77,72 @@ class ContextEngine:
         return _even(depth, 24), _even(height, side), _even(width, side)
 
     def fill(self, box: Box, maps: Maps) -> None:
-        scored = self._whole or self._scored(window_around(self._image, box), box)
-        around = scored.around
-        planes, rows, columns = box.within(around.window)
-        for index, z in enumerate(range(planes.start, planes.stop)):
-            if set(maps) != {"unfamiliar"}:
-                classes, confidence = self._decided(scored, z, rows, "confidence" in maps)
-                if "classes" in maps:
-                    maps["classes"][index] = classes[:, columns]
-                if "prototypes" in maps:
-                    maps["prototypes"][index] = self._first_prototypes[classes[:, columns]]
-                if "confidence" in maps:
-                    maps["confidence"][index] = confidence[:, columns].clip(0, 1)
+        if set(maps) - {"unfamiliar"}:
+            scored = self._whole or self._scored(box)
+            planes, rows, columns = box.within(scored.around.box)
+            pixels = scored.around.pixels[planes, rows, columns]
+            for z in range(len(pixels)):
+                plane = {output: array[z] for output, array in maps.items()}
+                self._decide(scored, planes.start + z, rows, columns, plane)
+        else:
+            pixels = self._image.block(box)
+        if "unfamiliar" in maps:
+            for strip in float_strips(pixels):
+                part = as_floats(pixels[strip], self._missing)
+                toned = densities(part.reshape(-1, part.shape[-1]), self._recipe.sign, self._tone)
+                distance = strangeness(self._recipe, toned).reshape(part.shape[:-1])
+                maps["unfamiliar"][strip] = distance > self._reach
+        if pixels.dtype.kind == "f" and {"confidence", "unfamiliar"} & set(maps):
+            missing = ~are_usable(pixels)
+            if "confidence" in maps:
+                maps["confidence"][missing] = 0
             if "unfamiliar" in maps:
-                pixels = np.ascontiguousarray(around.pixels[z, :, rows, columns])
-                distance = strangeness(self._recipe, self._tone, pixels.reshape(len(pixels), -1))
-                maps["unfamiliar"][index] = distance.reshape(box.shape[1:]) > self._reach
-        if self._image.data.dtype.kind == "f" and {"confidence", "unfamiliar"} & set(maps):
-            missing = ~are_usable(self._image.block(box))
-            for output, value in (("confidence", 0), ("unfamiliar", True)):
-                if output in maps:
-                    maps[output][missing] = value
+                maps["unfamiliar"][missing] = True
 
-    def _scored(self, window: Box, box: Box) -> _Scored:
-        """Look around a window, and score the context of the planes and rows that a box needs."""
-        block, step = self._image.block(window), plane_step(self._image)
-        around = look_around(block, window, self._recipe.sign, self._missing, step)
-        planes, rows, _ = box.within(window)
-        _, _, height, width = around.halves.shape
-        top, bottom = _vote_rows(rows, height)
-        scores = np.empty((box.shape[0], bottom - top, len(self._values), width), np.float32)
-        band = math.ceil((bottom - top) / _band_count(math.prod(box.shape[1:])))
+    def _scored(self, box: Box, alone: bool = False) -> _Scored:
+        around = look_around(self._image, box, self._recipe.sign, self._missing, alone)
+        depth, _, height, width = around.halves.shape
+        scores = np.empty((depth, height, len(self._values), width), np.float32)
+        band = math.ceil(height / _band_count(math.prod(box.shape[1:])))
 
         def score(start: tuple[int, int]) -> None:
             z, y = start
-            out = scores[z - planes.start, y - top :][:band]
+            out = scores[z, y : y + band]
             score_context(around.halves[z], around.measures[z], self._tone, self._context, y, out)
 
-        starts = [
-            (z, y) for z in range(planes.start, planes.stop) for y in range(top, bottom, band)
-        ]
-        for _ in map_threads(score, starts):
+        for _ in map_threads(score, product(range(depth), range(0, height, band))):
             pass
-        return _Scored(around, scores, planes.start, top)
+        return _Scored(around, scores)
 
     def _picked(self, scored: _Scored, count: int) -> tuple[Floats, Floats]:
-        """Give the densities and scores of evenly spread, familiar pixels."""
-        depth, height, _, width = scored.scores.shape
-        z, y, x = np.unravel_index(
-            spread_indices(depth * height * width, count), (depth, height, width)
-        )
-        signed = scored.around.halves[z, :, y, x]
-        known = strangeness(self._recipe, self._tone, signed.T.copy()) <= self._reach
-        return self._tone.densities(signed[known]), scored.scores[z, y, :, x][known]
+        """Give the (channel, pixel) densities and (class, pixel) scores of familiar pixels."""
+        shape = scored.scores[:, :, 0].shape
+        z, y, x = np.unravel_index(spread_indices(math.prod(shape), count), shape)
+        toned = tone_rows(scored.around.halves[z, :, y, x].T.copy(), self._tone)
+        known = strangeness(self._recipe, toned) <= self._reach
+        return toned.compress(known, axis=1), scored.scores[z, y, :, x].T.compress(known, axis=1)
 
-    def _decided(self, scored: _Scored, z: int, rows: slice, rated: bool) -> tuple[Any, Floats]:
-        """Give the classes and, if `rated`, the confidence of whole rows of the window."""
-        pixels, halves = scored.around.pixels[z], scored.around.halves[z]
-        top, bottom = _vote_rows(rows, halves.shape[1])
-        scores = scored.scores[z - scored.front, top - scored.top : bottom - scored.top]
-        votes = cast_votes(halves, self._tone, self._colors, top, scores)
-        for shares in votes:
-            shares[:] = filtered(shares, MEAN)
-        classes = np.empty((rows.stop - rows.start, pixels.shape[2]), np.uint8)
-        confidence = np.empty((len(classes) * rated, pixels.shape[2]), np.float32)
-        decide(
-            votes,
-            top,
-            pixels,
-            self._tone,
-            self._colors,
-            rows.start,
-            self._values,
-            classes,
-            confidence,
-        )
-        return classes, confidence
-
-
-def _vote_rows(rows: slice, height: int) -> tuple[int, int]:
-    return max(rows.start // 2 - _VOTE_MARGIN, 0), min((rows.stop + 1) // 2 + _VOTE_MARGIN, height)
+    def _decide(self, scored: _Scored, z: int, rows: slice, columns: slice, maps: Maps) -> None:
+        """Fill one plane of the maps, in strips of rows that stay in the cache."""
+        halves, sign = scored.around.halves[z], np.float32(self._recipe.sign)
+        for top in range(rows.start, rows.stop, _STRIP_ROWS):
+            bottom = min(top + _STRIP_ROWS, rows.stop)
+            first, last = max(top // 2 - _VOTE_MARGIN, 0), (bottom + 1) // 2 + _VOTE_MARGIN
+            votes = cast_votes(
+                halves, self._tone, self._colors, first, scored.scores[z, first:last]
+            )
+            pixels = as_floats(scored.around.pixels[z, top:bottom], self._missing)
+            classes, confidence = decide(
+                votes, pixels, top - 2 * first, sign, self._tone, self._colors, self._values
+            )
+            out = slice(top - rows.start, bottom - rows.start)
+            if "classes" in maps:
+                maps["classes"][out] = classes[:, columns]
+            if "prototypes" in maps:
+                ranks = self._values.searchsorted(classes[:, columns])
+                maps["prototypes"][out] = self._first_prototypes[ranks]
+            if "confidence" in maps:
+                maps["confidence"][out] = confidence[:, columns]
 
 
 def _band_count(pixels: int) -> int:

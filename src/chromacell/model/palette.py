@@ -6,8 +6,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from chromacell.features.context import ContextRecipe
-from chromacell.features.context_rows import tone_row
-from chromacell.features.light import Tone
 from chromacell.features.pyramid import Floats, kernel, larger, smaller
 
 _ROUNDS = 4
@@ -27,11 +25,10 @@ class Palette(NamedTuple):
 
 
 def fit_palette(points: NDArray[Any], owners: NDArray[Any], per_class: int) -> Palette:
-    """Run k-means in each class, from equal bands of density. No random start is involved."""
-    order = np.lexsort((points.sum(axis=1), owners))
-    colors, firsts, counts, scatter = _fit(
-        points[order].astype(float), owners[order].astype(np.int64), per_class
-    )
+    """Run k-means in each class, from bands of rising density. No random start is involved."""
+    order = np.argsort(owners, kind="stable")
+    ordered = np.ascontiguousarray(points[order], float), owners[order].astype(np.int64)
+    colors, firsts, counts, scatter = _fit(*ordered, per_class)
     used = counts > 0
     return Palette(colors[used], firsts[used], counts[used], scatter)
 
@@ -41,11 +38,11 @@ def whitening(scatter: NDArray[Any], noise: float) -> NDArray[np.float64]:
     return np.linalg.inv(np.linalg.cholesky(scatter + noise**2 * np.eye(len(scatter)))).T
 
 
-def strangeness(recipe: ContextRecipe, tone: Tone, planes: Floats) -> Floats:
-    """Measure how far signed (channel, pixel) values lie from the palette, at any strength."""
+def strangeness(recipe: ContextRecipe, toned: Floats) -> Floats:
+    """Measure how far (channel, pixel) densities lie from the palette, at any strength."""
     metric = np.ascontiguousarray(recipe.color_metric, np.float32)
     ends = np.einsum("pc,cd->pd", recipe.palette * _DENSEST, metric).astype(np.float32, order="C")
-    return _distance_to_rays(planes, tone, metric, ends)
+    return _distance_to_rays(toned, metric, ends)
 
 
 @kernel
@@ -59,7 +56,7 @@ def _fit(points: Any, owners: Any, per_class: int) -> tuple[Any, Any, Any, Any]:
         own = points[start : starts[k + 1] if k + 1 < len(starts) else count]
         rows = slice(k * per_class, (k + 1) * per_class)
         classes[rows] = owners[start]
-        nearest = np.arange(len(own)) * per_class // len(own)
+        nearest = _bands(own, per_class)
         for _ in range(_ROUNDS):
             _lloyd_step(own, nearest, colors[rows], counts[rows])
         for i in range(len(own)):
@@ -69,6 +66,19 @@ def _fit(points: Any, owners: Any, per_class: int) -> tuple[Any, Any, Any, Any]:
                 for b in range(channels):
                     scatter[a, b] += scaled * (own[i, b] - color[b])
     return colors, classes, counts, scatter
+
+
+@kernel
+def _bands(points: Any, count: int) -> Any:
+    """Number points by density, in bands that cover the middle three standard deviations."""
+    sums, bands = np.zeros(len(points)), np.zeros(len(points), np.int64)
+    for i in range(len(points)):
+        for c in range(points.shape[1]):
+            sums[i] += points[i, c]
+    mean, spread = sums.mean(), sums.std() + 1e-12
+    for i in range(len(points)):
+        bands[i] = min(max(((sums[i] - mean) / spread + 1.5) / 3 * count, 0), count - 1)
+    return bands
 
 
 @kernel
@@ -92,19 +102,18 @@ def _lloyd_step(points: Any, nearest: Any, colors: Any, counts: Any) -> None:
 
 
 @kernel
-def _distance_to_rays(planes: Floats, tone: Tone, metric: Floats, ends: Floats) -> Floats:
+def _distance_to_rays(planes: Floats, metric: Floats, ends: Floats) -> Floats:
     channels, count = planes.shape
     result = np.full(count, np.inf, np.float32)
     for start in range(0, count, 1024):
         least = result[start : start + 1024]
         size = len(least)
         points = np.zeros((channels, size), np.float32)
-        work = np.zeros((3, size), np.float32)
-        density, length, along = work[0], work[1], work[2]
+        work = np.zeros((2, size), np.float32)
+        length, along = work[0], work[1]
         for channel in range(channels):
-            tone_row(planes[channel][start:], tone, channel, density)
             for axis in range(channels):
-                _add_scaled(density, metric[channel, axis], points[axis])
+                _add_scaled(planes[channel][start:], metric[channel, axis], points[axis])
         for axis in range(channels):
             point = points[axis]
             for i in range(size):

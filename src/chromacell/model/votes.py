@@ -13,9 +13,11 @@ from chromacell.features.context import N_COARSE_EXTRAS
 from chromacell.features.context_rows import coarse_features, fine_features, tone_measures, tone_row
 from chromacell.features.light import Tone
 from chromacell.features.pyramid import (
+    MEAN,
     Floats,
     copy,
     double_row,
+    filtered,
     kernel,
     larger,
     other_row,
@@ -110,7 +112,7 @@ def score_context(
 
 @kernel
 def cast_votes(halves: Floats, tone: Tone, colors: Readout, top: int, scores: Floats) -> Floats:
-    """Add the image's own colours to (y, class, x) scores, and give (class, y, x) shares."""
+    """Add the image's own colours to (y, class, x) scores, and give smoothed shares."""
     height, n_classes, width = scores.shape
     votes = np.empty((n_classes, height, width), np.float32)
     densities = np.empty((len(halves), width), np.float32)
@@ -136,51 +138,44 @@ def cast_votes(halves: Floats, tone: Tone, colors: Readout, top: int, scores: Fl
             row, share = joint[k], votes[k, y]
             for i in range(width):
                 share[i] = row[i] / total[i]
+    for k in range(n_classes):
+        copy(filtered(votes[k], MEAN).ravel(), votes[k].reshape(-1))
     return votes
 
 
 @kernel
 def decide(
-    votes: Floats,
-    first_vote: int,
-    pixels: Floats,
-    tone: Tone,
-    colors: Readout,
-    top: int,
-    values: NDArray[np.uint8],
-    classes: NDArray[np.uint8],
-    confidence: Floats,
-) -> None:
-    """Give the full-resolution rows from `top` on a class, and a confidence if it has rows.
+    votes: Floats, pixels: Floats, top: int, sign: Any, tone: Tone, colors: Readout, values: Any
+) -> tuple[NDArray[np.uint8], Floats]:
+    """Give the class and the confidence of (y, x, channel) pixels, which start at row `top`.
 
-    `votes` start at half-resolution row `first_vote`. Where two classes come close, the pixel's
-    own colour has a say, which puts boundaries on edges.
+    Where two classes come close in `votes`, the pixel's own colour has a say. That puts boundaries
+    on edges.
     """
-    channels, _, width = pixels.shape
+    height, width, channels = pixels.shape
+    classes, confidence = np.empty((height, width), np.uint8), np.empty((height, width), np.float32)
     line = np.empty(votes.shape[2] + 2, np.float32)
+    share, second = np.empty(width, np.float32), np.empty(width, np.float32)
+    integers = np.empty((3, width), np.int32)
     # Indexed, because numba does not know that unpacked rows are contiguous.
-    floats, integers = np.empty((3, width), np.float32), np.empty((3, width), np.int32)
-    share, lead, second = floats[0], floats[1], floats[2]
     winner, rival, close = integers[0], integers[1], integers[2]
     gathered = np.empty((channels, width), np.float32)
     scores = np.empty((len(votes), width), np.float32)
     for row in range(len(classes)):
-        y = top + row - 2 * first_vote
+        y, lead = top + row, confidence[row]
         lead[:], second[:], winner[:] = -1, -1, 0
         for k in range(len(votes)):
             double_row(votes[k, y // 2], votes[k, other_row(y, votes.shape[1])], line, share)
             _rank(share, np.int32(k), lead, winner, second, rival)
         count = 0
         for i in range(width):
-            lead[i] -= second[i]
+            lead[i] = smaller(lead[i] - second[i], np.float32(1))
         for i in range(width):
-            if lead[i] < _EDGE_PULL:
-                close[count] = i
-                count += 1
+            close[count] = i
+            count += lead[i] < _EDGE_PULL
         for channel in range(channels):
-            source = pixels[channel, top + row]
             for j in range(count):
-                share[j] = source[close[j]]
+                share[j] = sign * pixels[row, close[j], channel]
             tone_row(share, tone, channel, gathered[channel][:count])
         class_scores(gathered, count, colors, scores)
         for j in range(count):
@@ -192,8 +187,7 @@ def decide(
         out = classes[row]
         for i in range(width):
             out[i] = values[np.uint32(winner[i])]
-        if len(confidence):
-            copy(lead, confidence[row])
+    return classes, confidence
 
 
 @kernel
