@@ -60,9 +60,8 @@ def four_colors():
             tables.append(cc.recognition_table([samples], classes))
         scores = np.array([table[["LVQ1 (%)", "k-means (%)"]] for table in tables])
         for name, own in zip(tables[0]["class"], scores.transpose(1, 2, 0), strict=True):
-            print(
-                f"| {blur} | {name} | {' | '.join(f'{s.mean():.2f} ({s.min():.2f})' for s in own)} |"
-            )
+            figures = " | ".join(f"{each.mean():.2f} ({each.min():.2f})" for each in own)
+            print(f"| {blur} | {name} | {figures} |")
 
 
 def blood():

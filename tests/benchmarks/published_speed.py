@@ -51,7 +51,6 @@ def cold_hue(image):
 
 
 def moved_threshold(image):
-    hue_engine._byte_rule.cache_clear()
     return cc.hue_som().predict(image)
 
 

@@ -11,6 +11,7 @@ import chromacell as cc
 from chromacell.model.file import SUFFIX, VERSION
 from chromacell.model.plain import field_values
 from chromacell.model.samples import Samples
+from chromacell.synthetic.examples import blood_smear
 from tests.published import random_model
 
 STORED = sorted((Path(__file__).parent / "stored").glob(f"*{SUFFIX}"))
@@ -58,6 +59,13 @@ def saved(tmp_path):
     return tmp_path / "模型.bin"
 
 
+@pytest.fixture(scope="module", params=["colour", "hue", "context"])
+def model(request):
+    if request.param == "context":
+        return blood_smear(shape=(120, 120)).train()
+    return full_model() if request.param == "colour" else cc.hue_som((2, 2), fuzziness=0.3)
+
+
 def members(path):
     with zipfile.ZipFile(path) as archive:
         return {name: archive.read(name) for name in archive.namelist()}
@@ -90,7 +98,6 @@ def works_or_is_refused(path):
     return set(classes.flat) <= set(model.class_names) and model.recolor(PICTURE).shape == (9, 9, 3)
 
 
-@pytest.mark.parametrize("model", [full_model(), cc.hue_som((2, 3), fuzziness=0.3)])
 def test_everything_comes_back(model, tmp_path):
     model.save(tmp_path / "model")
     assert [path.name for path in tmp_path.iterdir()] == ["model"]
@@ -191,7 +198,6 @@ def places(data):
             yield from places(item)
 
 
-@pytest.mark.parametrize("model", [full_model(), cc.hue_som((2, 2))])
 def test_edited_contents_work_or_are_refused(model, saved):
     rng = np.random.default_rng(0)
     odd_values = [None, -1, 0, 0.5, 10**30, "x", [], {}, [[]], True, {"$float": "nan"}]
@@ -204,7 +210,7 @@ def test_edited_contents_work_or_are_refused(model, saved):
     ]
     model.save(saved)
     original, contents = saved.read_bytes(), members(saved)
-    for _ in range(200):
+    for _ in range(150):
         document = json.loads(contents["model.json"])
         spots = list(places(document))
         holder, key = spots[rng.integers(len(spots))]

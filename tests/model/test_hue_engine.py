@@ -45,6 +45,13 @@ def test_the_full_range_is_found_from_the_pixels(dtype, white):
     assert_hue_labels(model, image, model.predict(image), white)
 
 
+def test_colours_on_a_threshold_keep_their_label_as_floats():
+    high = np.arange(55, 256, 5)
+    image = np.array([np.column_stack([high, high * 4 // 5, high * 9 // 10])], np.uint8)
+    for same in image, image / 255, image.astype(np.float32) / 255:
+        assert (cc.hue_som().predict(same) == 2).all()
+
+
 def test_a_hot_pixel_does_not_darken_a_12_bit_image():
     image = PICTURE.astype(np.uint16) * 16
     expected = cc.hue_som().predict(image)

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 import chromacell as cc
 from chromacell.model.pixels import sample_pixels
 from chromacell.model.predictor import Predictor
+from chromacell.synthetic.examples import blood_smear
 from tests.published import assert_nearest, color_model, random_model
 
 METHODS = ("predict", "confidence", "unfamiliar", "recolor")
@@ -41,6 +42,12 @@ def test_results_keep_the_axes_in_any_order_and_tiling(letters, tile, dtype):
     assert np.array_equal(model.predict(cc.Image(recolored, axes)), classes)
 
 
+@pytest.mark.parametrize("method", METHODS)
+def test_a_series_equals_its_frames(method):
+    apply = getattr(MODELS["colour"], method)
+    assert np.array_equal(apply(series()), [list(map(apply, stack)) for stack in SERIES])
+
+
 def test_a_grey_image_is_recoloured_in_grey():
     recolored = color_model([[-5], [99.6], [300]]).recolor(np.array([[3, 90, 250]], np.uint8))
     assert recolored.tolist() == [[0, 100, 255]]
@@ -58,6 +65,13 @@ def test_dask_stays_lazy_and_equals_numpy(name, method):
     assert not reads
     assert lazy.dtype == expected.dtype
     assert np.array_equal(lazy.compute(), expected)
+
+
+def test_a_context_model_reads_its_halo_across_chunks():
+    example = blood_smear(shape=(150, 200))
+    model, pixels = example.train(), example.image.data
+    lazy = model.predict(da.from_array(pixels, (64, 90, 3)))
+    assert np.array_equal(pickle.loads(pickle.dumps(lazy)).compute(), model.predict(pixels))
 
 
 def test_statistics_are_taken_once_a_time_point(monkeypatch):

@@ -43,9 +43,10 @@ def estimate_full_range(pixels: NDArray[Any]) -> float:
     kind = pixels.dtype.kind
     if kind == "b":
         return 1.0
-    finite = pixels[np.isfinite(pixels)]
+    finite = np.append(pixels[np.isfinite(pixels)], pixels.dtype.type(0))
     # A quantile, so that a few hot pixels do not darken all the others.
-    peak = float(np.quantile(finite.astype(float), 0.999)) if finite.size else 0.0
+    rank = len(finite) - 1 - len(finite) // 1000
+    peak = float(np.partition(finite, rank)[rank])
     if kind == "f":
         peak /= _FLOAT_OVERSHOOT
         if peak < 16:

@@ -35,7 +35,7 @@ def finish_outlines(classes: Array, image: ImageLike, **settings: Any) -> NDArra
 
     def finish(plane: tuple[int, ...]) -> None:
         t, z = plane
-        block = source.block(Box(t, (z, 0, 0), (z + 1, *grid.shape[2:])))
+        block = source.block(Box(t, (z, 0, 0), (z + 1, *source.volume_shape[1:])))
         channels = float_planes(block, at_least=1).reshape(-1, *grid.shape[2:])
         grid[t, z] = _finished(grid[t, z], np.nan_to_num(channels, posinf=0, neginf=0), chosen)
 

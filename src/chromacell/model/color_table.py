@@ -71,8 +71,8 @@ def _label_bytes(colors: Any, starts: Any, labels: Any, groups: Groups, out: Any
         split_channels(colors[3 * start :], len(found), rgb)
         for i in range(len(found)):
             r, g, b = rgb[0, i], rgb[1, i], rgb[2, i]
-            cell[i] = (r >> 3) << 10 | (g >> 3) << 5 | b >> 3
-            place[i] = (r & 7) << 6 | (g & 7) << 3 | b & 7
+            cell[i] = _joined(_high_bits(r), _high_bits(g), _high_bits(b), 32)
+            place[i] = _joined(r & 7, g & 7, b & 7, 8)
         for i in range(len(found)):
             found[i] = labels[starts[cell[i]] + place[i]]
         for i in unseen[: _list_mixed(found, unseen)]:
@@ -85,6 +85,18 @@ def _label_bytes(colors: Any, starts: Any, labels: Any, groups: Groups, out: Any
                 waiting = 0
     if waiting:
         _remember(batch, groups, pixels[:waiting], entries, out, labels)
+
+
+@njit
+def _high_bits(level: Any) -> Any:
+    return np.right_shift(level, np.uint8(3))
+
+
+@njit
+def _joined(first: Any, second: Any, third: Any, base: int) -> Any:
+    # NumPy's functions keep 16 bits, where numba's operators would widen to 64.
+    upper = np.add(np.multiply(np.uint16(first), np.uint16(base)), np.uint16(second))
+    return np.add(np.multiply(upper, np.uint16(base)), np.uint16(third))
 
 
 @njit

@@ -78,7 +78,8 @@ def _unpacked_model(content: dict[str, Any]) -> Model:
         Samples(**each | {"shapes": _unpacked_shapes(**each["shapes"])})
         for each in content["samples"]
     )
-    model = Model(**content | {"recipe": recipe, "classes": classes, "samples": samples})
+    content.update(recipe=recipe, classes=classes, samples=samples)
+    model = Model(**content)
     for each in samples:
         _check_samples(each, model)
     return model

@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 
 _SAMPLE_SIZE = 2**12
 _CRISP_SLOPE = 1e30
+# Colours that lie exactly on a threshold stay below it, however a float image has rounded them.
+_ROUNDING = 1e-6
 _DOUBTFUL_SHARE = 0.5
 
 
@@ -44,9 +46,11 @@ class HueEngine:
         self._full_range = recipe.known_range(image.data.dtype) or estimate_full_range(
             sample_pixels(image, t, _SAMPLE_SIZE)
         )
+        self._thresholds = np.array([recipe.delta_v, recipe.delta_s])
         self._byte_rule = None
         if image.data.dtype == np.uint8 and not recipe.fuzziness:
-            self._byte_rule = _byte_rule(recipe.delta_v, recipe.delta_s, self._full_range)
+            dark, pale = self._thresholds + _ROUNDING
+            self._byte_rule = hue_kernels.byte_rule(dark, pale, self._full_range)
 
     def fill(self, box: Box, maps: Maps) -> None:
         block = self._image.block(box)
@@ -59,11 +63,11 @@ class HueEngine:
         if "confidence" in maps or "unfamiliar" in maps:
             for strip in float_strips(block):
                 hsv, shape = self._hsv(block[strip]), block[strip].shape[:-1]
+                missing = hsv[2] == hue_kernels.MISSING
                 if "unfamiliar" in maps:
-                    maps["unfamiliar"][strip] = ~np.isfinite(block[strip]).all(axis=-1)
+                    maps["unfamiliar"][strip] = missing.reshape(shape)
                 if "confidence" in maps:
-                    confidence = self._confidence(hsv).reshape(shape)
-                    maps["confidence"][strip] = confidence * np.isfinite(block[strip]).all(axis=-1)
+                    maps["confidence"][strip] = (self._confidence(hsv) * ~missing).reshape(shape)
 
     def _label(self, block: NDArray[Any], labels: NDArray[np.uint8], target: NDArray[Any]) -> None:
         key, tones = (self._neurons, labels[FIRST_NEURON:].tobytes()), (labels[BLACK], labels[GREY])
@@ -83,28 +87,27 @@ class HueEngine:
         return planes
 
     def _ramps(self, fuzziness: float) -> NDArray[np.float32]:
-        middles = np.array([self._recipe.delta_v, self._recipe.delta_s])
-        slopes = 1 / np.maximum(2 * fuzziness * middles, 1 / _CRISP_SLOPE)
-        return np.column_stack([middles, slopes]).astype(np.float32).ravel()
+        slopes = 1 / np.maximum(2 * fuzziness * self._thresholds, 1 / _CRISP_SLOPE)
+        return np.column_stack([self._thresholds + _ROUNDING, slopes]).astype(np.float32).ravel()
 
     def _confidence(self, hsv: NDArray[np.float32]) -> NDArray[Any]:
         """Rate how far a pixel lies from the thresholds and from the ends of its arc."""
-        hue, saturation, value = hsv.astype(float)
+        hue, saturation, value = hsv
         fuzziness = self._recipe.fuzziness
         ramps = self._ramps(fuzziness or _DOUBTFUL_SHARE)
-        bright = np.clip(0.5 + (value - ramps[0]) * ramps[1], 0, 1)
-        vivid = np.clip(0.5 + (saturation - ramps[2]) * ramps[3], 0, 1)
+        with np.errstate(over="ignore"):
+            bright = np.clip(0.5 + (value - ramps[0]) * ramps[1], 0, 1)
+            vivid = np.clip(0.5 + (saturation - ramps[2]) * ramps[3], 0, 1)
         coloured = 2 * (bright * vivid if fuzziness else np.minimum(bright, vivid)) - 1
         plain = np.minimum(-coloured, np.abs(2 * bright - 1))
         starts, labels = _arcs(self._neurons, self._classes[FIRST_NEURON:].tobytes())
         # The first arc starts at 0 only because the circle is cut there.
         ends = starts[1:] if labels[0] == labels[-1] else starts
         ends = np.r_[ends[-1] - 6, ends, ends[0] + 6] if len(ends) else np.array([-1e9, 1e9])
-        place = np.interp(hue, ends, np.arange(len(ends))) % 1
-        return np.where(coloured > 0, np.minimum(coloured, 1 - np.abs(2 * place - 1)), plain)
-
-
-_byte_rule = lru_cache(maxsize=16)(hue_kernels.byte_rule)
+        # From 0 at each end to 1 in each middle.
+        knots = np.sort(np.r_[ends, (ends[1:] + ends[:-1]) / 2])
+        central = np.interp(hue, knots, np.arange(len(knots)) % 2)
+        return np.where(coloured > 0, np.minimum(coloured, central), plain)
 
 
 @lru_cache(maxsize=16)

@@ -13,6 +13,8 @@ from numpy.typing import NDArray
 
 from chromacell.model.nearest import split_channels
 
+MISSING = np.float32(-np.inf)
+
 _STRETCH = 1024
 _TABLE_SIDE = 512
 
@@ -44,7 +46,7 @@ def winning_arcs(neurons: NDArray[Any]) -> Arcs:
 
 @njit(nogil=True, cache=True, error_model="numpy")
 def to_hsv(planes: Any, full_range: Any) -> None:
-    """Turn (3, pixel) RGB into HSV in place. A pixel with a missing value gets a value of -1."""
+    """Turn (3, pixel) RGB into HSV in place. NaN and infinity get the value MISSING."""
     zero = np.float32(0)
     for i in range(planes.shape[1]):
         r, g, b = planes[0, i], planes[1, i], planes[2, i]
@@ -57,7 +59,7 @@ def to_hsv(planes: Any, full_range: Any) -> None:
         coloured = finite & (high > low) & (high > zero)
         planes[0, i] = (hue + np.float32(6) if hue < zero else hue) if coloured else zero
         planes[1, i] = (high - low) / high if coloured else zero
-        planes[2, i] = high / full_range if finite else np.float32(-1)
+        planes[2, i] = high / full_range if finite else MISSING
 
 
 @njit(nogil=True, cache=True)
@@ -111,7 +113,8 @@ def byte_rule(delta_v: float, delta_s: float, full_range: float) -> tuple[int, i
     levels = np.arange(256, dtype=np.float32)
     darkest = int((levels / np.float32(full_range) <= np.float32(delta_v)).sum()) - 1
     high = levels[1:]
-    spread = (levels[1:, None] / high <= np.float32(delta_s)).sum(axis=0)
+    nearest = np.rint(high * np.float32(delta_s))
+    spread = nearest - (nearest / high > np.float32(delta_s))
     best = (spread / high).argmax()
     return darkest, int(spread[best]), int(high[best])
 

@@ -32,13 +32,10 @@ def read_in_place(image: Image) -> Image:
 
 def time_point(image: Image, t: int) -> Image:
     """Cut a dask image down to one time point, so that only that part travels between workers."""
-    import dask
-
     if image.n_times == 1:
         return image
     where = tuple(slice(t, t + 1) if axis == "T" else slice(None) for axis in image.axes)
-    arrays = (image.data, *image.levels)
-    data, *levels = (dask.optimize(a[where])[0] if is_dask(a) else a[where] for a in arrays)
+    data, *levels = (_culled(array[where]) for array in (image.data, *image.levels))
     return replace(image, data=data, levels=tuple(levels))
 
 
@@ -73,6 +70,17 @@ def lazy_grid(
     return da.Array(graph, name, tuple(chunks), meta=np.empty((0,) * len(chunks), dtype))
 
 
+def _culled(array: Array) -> Array:
+    import dask
+
+    return dask.optimize(array)[0] if is_dask(array) and not _is_persisted(array) else array
+
+
+def _is_persisted(array: Array) -> bool:
+    distributed = sys.modules.get("distributed")
+    return distributed is not None and bool(distributed.futures_of(array))
+
+
 def _same(value: Any) -> Any:
     return value
 
@@ -88,14 +96,18 @@ class _InPlace:
         self._array = array
         self.shape, self.dtype, self.ndim = array.shape, array.dtype, array.ndim
         self.chunksize = array.chunksize
+        self._persisted = _is_persisted(array)
 
     def __getitem__(self, where: Any) -> NDArray[Any]:
         part = self._array[where]
-        distributed = sys.modules.get("distributed")
-        if distributed is None or not distributed.futures_of(part):
+        if not self._persisted:
             return part.compute(scheduler="synchronous")
+        import distributed
+
         # A persisted array lives on the cluster. A worker gives up its slot while it waits for it.
-        if not hasattr(distributed.worker.thread_state, "key"):
+        try:
+            distributed.get_worker()
+        except ValueError:
             return part.compute()
         with distributed.worker_client() as client:
             return client.compute(part).result()

@@ -24,7 +24,7 @@ Recipe: TypeAlias = ColorRecipe | ContextRecipe | HueRecipe
 
 MAX_PROTOTYPES = 4096
 
-_ARRAY_DTYPES = {
+_ARRAY_DTYPES: dict[str, type[np.generic]] = {
     "prototypes": np.float32,
     "prototype_classes": np.uint8,
     "prototype_colors": np.float32,

@@ -32,7 +32,8 @@ def uniform_cells(
 @njit(nogil=True, cache=True)
 def _subdivide(points: Any, labels: Any, depth: int, cells: Any) -> None:
     # Row i lists the prototypes still in the running for the part being split at level i - 1.
-    rivals = np.empty((depth + 2, len(points)), np.int64)
+    rivals = np.empty((depth + 2, len(points)), np.uint32)
+    distances = np.empty(len(points))
     counts = np.empty(depth + 2, np.int64)
     for k in range(len(points)):
         rivals[0, k] = k
@@ -43,24 +44,22 @@ def _subdivide(points: Any, labels: Any, depth: int, cells: Any) -> None:
         side = 1 << (depth - level)
         half = side / 2
         centre = (a + half, b + half, c + half)
-        leader, least = 0, np.inf
+        leader, least = rivals[level, 0], np.inf
         for i in range(counts[level]):
-            distance = _squared_distance(points, rivals[level, i], centre)
-            if distance < least:
-                leader, least = rivals[level, i], distance
+            distances[i] = _squared_distance(points, rivals[level, i], centre)
+            if distances[i] < least:
+                leader, least = rivals[level, i], distances[i]
         kept, uniform = 0, True
         for i in range(counts[level]):
             k = rivals[level, i]
-            distance = _squared_distance(points, k, centre)
+            if level == depth and (labels[k] == labels[leader] or not uniform):
+                continue
             # The gap between two squared distances is linear, so it is least at a corner.
-            slope = 0.0
-            for axis in range(3):
-                slope += abs(points[k, axis] - points[leader, axis])
-            gap = distance - least - (side + _CELL_OVERLAP) * slope
-            if gap <= _DISTANCE_MARGIN * (distance + side * side):
-                rivals[level + 1, kept] = k
-                kept += 1
-                uniform &= labels[k] == labels[leader]
+            gap = distances[i] - least - (side + _CELL_OVERLAP) * _city_distance(points, k, leader)
+            can_win = gap <= _DISTANCE_MARGIN * (distances[i] + side * side)
+            rivals[level + 1, kept] = k
+            kept += can_win
+            uniform &= (labels[k] == labels[leader]) | (not can_win)
         counts[level + 1] = kept
         if uniform:
             for i in range(a, a + side):
@@ -79,3 +78,9 @@ def _subdivide(points: Any, labels: Any, depth: int, cells: Any) -> None:
 def _squared_distance(points: Any, k: int, centre: tuple[float, float, float]) -> float:
     a, b, c = points[k, 0] - centre[0], points[k, 1] - centre[1], points[k, 2] - centre[2]
     return a * a + b * b + c * c
+
+
+@njit
+def _city_distance(points: Any, k: int, other: int) -> float:
+    a, b, c = points[other, 0], points[other, 1], points[other, 2]
+    return abs(points[k, 0] - a) + abs(points[k, 1] - b) + abs(points[k, 2] - c)

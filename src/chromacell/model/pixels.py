@@ -3,19 +3,18 @@
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import product
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from chromacell.image import Box, Image
+from chromacell.model.spread import spread_boxes, spread_indices
 from chromacell.model.tiles import strip_shape, tile_boxes
 
 _STRIP_VALUES = 3 * 2**16
 _READ_WHOLE = 2**24
-_PATCHES_A_SIDE, _PATCH_SIDE = 5, 128
-_GOLDEN_RATIO = (math.sqrt(5) - 1) / 2
+_PATCHES_A_SIDE, _PATCH = 5, (1, 128, 128)
 
 
 def float_planes(block: NDArray[Any], at_least: int = 3) -> NDArray[np.float32]:
@@ -67,28 +66,12 @@ def sample_pixels(image: Image, t: int, limit: int) -> NDArray[Any]:
 
     Which pixels depends on the image's shape alone. Of a slide, only a few patches are read.
     """
-    boxes = _sample_boxes(image.volume(t))
+    boxes = [image.volume(t)]
+    if math.prod(image.volume_shape) > _READ_WHOLE:
+        boxes = spread_boxes(boxes[0], _PATCH, _PATCHES_A_SIDE)
     return np.concatenate([_thinned(image.block(box), limit // len(boxes) + 1) for box in boxes])
 
 
-def _sample_boxes(volume: Box) -> list[Box]:
-    depth, height, width = volume.shape
-    if depth * height * width <= _READ_WHOLE:
-        return [volume]
-    shares = (np.arange(_PATCHES_A_SIDE) + 0.5) / _PATCHES_A_SIDE
-    margin = (0, _PATCH_SIDE // 2, _PATCH_SIDE // 2)
-    boxes = []
-    for index, (down, across) in enumerate(product(shares, shares)):
-        z, y, x = int(index * _GOLDEN_RATIO % 1 * depth), int(down * height), int(across * width)
-        boxes.append(Box(volume.t, (z, y, x), (z + 1, y + 1, x + 1)).grown(margin, volume.shape))
-    return boxes
-
-
 def _thinned(block: NDArray[Any], limit: int) -> NDArray[Any]:
-    count = math.prod(block.shape[:-1])
-    if count <= limit:
-        return block.reshape(count, -1)
-    # One pixel from each equal stretch, at an offset that no stripe or row length can match.
-    steps = np.arange(limit)
-    chosen = ((steps + steps * _GOLDEN_RATIO % 1) * (count / limit)).astype(np.intp)
-    return block[np.unravel_index(chosen, block.shape[:-1])]
+    shape = block.shape[:-1]
+    return block[np.unravel_index(spread_indices(math.prod(shape), limit), shape)]

@@ -36,7 +36,7 @@ class PointwiseEngine:
         foreground[[each.value for each in model.classes if each.background]] = False
         order = np.lexsort((classes, foreground[classes]))
         self._prototypes = model.prototypes[order].tobytes()
-        self._labels = {"classes": classes[order], "prototypes": order + 1}
+        self._labels: Maps = {"classes": classes[order], "prototypes": order + 1}
 
     def fill(self, box: Box, maps: Maps) -> None:
         block = self._image.block(box)

@@ -1,7 +1,6 @@
 """Applying a model to an image, box by box."""
 
 from collections.abc import Callable, Generator
-from dataclasses import replace
 from functools import partial
 from math import prod
 from numbers import Integral
@@ -37,6 +36,7 @@ class Predictor:
         self.model = model
         self.image = as_image(image)
         self.tile = tile
+        self._readable = read_in_place(self.image)
         self._engines: dict[int, Engine] = {}
         self._range_checked = not isinstance(model.recipe, ColorRecipe)
         if tile is not None and not (isinstance(tile, Integral) and tile >= 1):
@@ -99,7 +99,7 @@ class Predictor:
     def _new_engine(self, t: int) -> Engine:
         if not 0 <= t < self.image.n_times:
             raise ValueError(f"There is no time point {t}. Use 0 to {self.image.n_times - 1}.")
-        image = read_in_place(self.image)
+        image = self._readable
         if not self._range_checked:
             self._range_checked = True
             warn_of_other_range(self.model.prototypes, image, t)
@@ -135,9 +135,9 @@ class Predictor:
         """Fill a (t, z, y, x, ...) array with ``fill(predictor, box, volume)``."""
         image, shape = self.image, self.image.volume_shape
         grid = np.empty((image.n_times, *shape, *channels), dtype)
-        if image.n_times > 1 and "Z" not in image.axes and _ignores_time(self.model, image):
-            stack = replace(image, axes=image.axes.replace("T", "Z"))
-            fill(Predictor(self.model, stack, self.tile), stack.volume(), grid[:, 0])
+        if _ignores_time(self.model, image) and (stack := _time_as_depth(image)):
+            planes = grid.reshape(-1, *grid.shape[2:])
+            fill(Predictor(self.model, stack, self.tile), stack.volume(), planes)
             return grid
 
         def fill_time(t: int) -> None:
@@ -181,6 +181,16 @@ def _ignores_time(model: "Model", image: Image) -> bool:
     if isinstance(model.recipe, HueRecipe):
         return model.recipe.known_range(image.data.dtype) is not None
     return isinstance(model.recipe, ColorRecipe)
+
+
+def _time_as_depth(image: Image) -> Image | None:
+    """View a series as one stack, where that needs no copy, so that a tile spans many frames."""
+    data, axes = image.data, image.axes
+    if image.n_times > 1 and "Z" not in axes:
+        return Image(data, axes.replace("T", "Z"))
+    if axes.startswith("TZ") and isinstance(data, np.ndarray) and data.flags.c_contiguous:
+        return Image(data.reshape(-1, *data.shape[2:]), axes[1:])
+    return None
 
 
 def _check_channels(model: "Model", image: Image) -> None:

@@ -147,6 +147,6 @@ def _classes(*names: str) -> tuple[PixelClass, ...]:
     return tuple(default_class(value, name) for value, name in enumerate(names, 1))
 
 
-def _corners(y: int, x: int, radius: int) -> NDArray[np.float64]:
+def _corners(y: int, x: int, radius: float) -> NDArray[np.float64]:
     signs = np.array([[0, 0, -1, -1], [0, 0, -1, 1], [0, 0, 1, 1], [0, 0, 1, -1]], float)
     return (0, 0, y, x) + radius * signs

@@ -10,7 +10,7 @@ from scipy import ndimage
 GLASS, CYTOPLASM, NUCLEUS, RED_CELL, PLATELET = 1, 2, 3, 4, 5
 
 _LIGHT = np.array([238.0, 232.0, 228.0])
-_RED_CELL_RADIUS = 19
+_RED_CELL_RADIUS, _LEAST_SIDE = 19, 64
 _COLORS = {"red cell": (214, 140, 146), "platelet": (168, 96, 160)}
 
 
@@ -46,6 +46,10 @@ class Smear(NamedTuple):
 
 def paint_smear(shape: tuple[int, int], seed: int) -> Smear:
     """Paint white cells, red cells and platelets as stain that absorbs light, and photograph it."""
+    if min(shape) < _LEAST_SIDE:
+        raise ValueError(
+            f"A smear of shape {shape} has no room for a cell. Use {_LEAST_SIDE} or more."
+        )
     film = _Film(shape, np.random.default_rng(seed))
     area = math.prod(shape)
     cell_types: list[str] = []

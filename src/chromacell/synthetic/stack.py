@@ -34,7 +34,7 @@ def paint_stack(seed: int) -> Stack:
     """Paint drifting cells in two channels whose signal fades with time and with depth."""
     rng = np.random.default_rng(seed)
     places = np.array([(0, *at) for at in product(range(_CELLS_DOWN), range(_CELLS_ACROSS))])
-    room = _SHAPE * _VOXEL / (1, _CELLS_DOWN, _CELLS_ACROSS)
+    room = _VOXEL * _SHAPE / (1, _CELLS_DOWN, _CELLS_ACROSS)
     centres = (places + 0.5) * room + rng.uniform(-3, 3, places.shape)
     radii = rng.uniform((6, 8, 8), (7.5, 11.5, 11.5), places.shape)
     drift = rng.normal(0, (0.1, 0.6, 0.6), places.shape)
