@@ -5,13 +5,13 @@ contributions:
   commands:
     - id: napari-chromacell.classify
       title: Classify from samples
-      python_name: chromacell._napari.classify:ClassifyWidget
+      python_name: chromacell._napari.classify.widget:ClassifyWidget
     - id: napari-chromacell.hue
       title: Segment by hue
-      python_name: chromacell._napari.hue:HueWidget
+      python_name: chromacell._napari.unsupervised.hue:HueWidget
     - id: napari-chromacell.cluster
       title: Cluster colours
-      python_name: chromacell._napari.cluster:ClusterWidget
+      python_name: chromacell._napari.unsupervised.cluster:ClusterWidget
     - id: napari-chromacell.read_image
       title: Open an image with its channels, axes and pixel size
       python_name: chromacell._napari.reader:image_reader

@@ -7,8 +7,8 @@ from napari.components import ViewerModel
 from qtpy.QtWidgets import QDialog, QTableWidget
 
 import chromacell as cc
-from chromacell._napari.class_table import NAME, PIXELS
-from chromacell._napari.classify import ClassifyWidget
+from chromacell._napari.classify.class_table import NAME, PIXELS
+from chromacell._napari.classify.widget import ClassifyWidget
 from chromacell._napari.view import go_to
 from chromacell.learning import collect
 from tests.napari_plugin.user import click, settle

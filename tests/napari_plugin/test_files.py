@@ -9,8 +9,8 @@ import tifffile
 from napari.plugins.io import save_layers
 
 import chromacell as cc
-from chromacell._napari.classify import ClassifyWidget
-from chromacell._napari.drawings import Drawings
+from chromacell._napari.classify.drawings import Drawings
+from chromacell._napari.classify.widget import ClassifyWidget
 from chromacell._napari.panel import PLUGIN
 from chromacell._napari.reader import open_images
 from chromacell._napari.session import session_of
@@ -108,7 +108,9 @@ def test_shapes_from_qupath_and_imagej_cover_the_pixels_they_do_in_python(viewer
 
 
 def test_the_widgets_import_nothing_slow():
-    modules = ", ".join(f"chromacell._napari.{name}" for name in ("classify", "hue", "cluster"))
+    modules = ", ".join(
+        f"chromacell._napari.{name}" for name in ("unsupervised.hue", "unsupervised.cluster")
+    )
     slow = {"numba", "sklearn", "matplotlib", "zarr", "cv2"}
     script = (
         f"import sys, napari.components; slow = {slow} - set(sys.modules); "

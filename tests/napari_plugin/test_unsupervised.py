@@ -3,9 +3,9 @@
 import numpy as np
 
 import chromacell as cc
-from chromacell._napari.classify import ClassifyWidget
-from chromacell._napari.cluster import ClusterWidget
-from chromacell._napari.hue import HueWidget
+from chromacell._napari.classify.widget import ClassifyWidget
+from chromacell._napari.unsupervised.cluster import ClusterWidget
+from chromacell._napari.unsupervised.hue import HueWidget
 from tests.napari_plugin.user import choose, click, settle
 
 BANDS = np.repeat([[(200, 30, 30), (30, 30, 200), (200, 170, 170)]], 30, axis=1).repeat(40, axis=0)

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from napari.utils import Colormap, DirectLabelColormap
+from napari.utils import Colormap, CyclicLabelColormap
 from numpy.typing import ArrayLike, NDArray
 
 if TYPE_CHECKING:
@@ -19,8 +19,12 @@ def class_style(classes: Iterable["PixelClass"], see_through: bool = True) -> di
     return {"colormap": label_colors(colors), "features": names}
 
 
-def label_colors(colors: dict[int, str]) -> DirectLabelColormap:
-    return DirectLabelColormap(color_dict={**colors, 0: "transparent", None: "transparent"})
+def label_colors(colors: dict[int, str]) -> CyclicLabelColormap:
+    """Colour some uint8 labels, and leave the others see-through.
+
+    A ``DirectLabelColormap`` would freeze the window for seconds, while napari compiles for it.
+    """
+    return CyclicLabelColormap(colors=[colors.get(value, "#00000000") for value in range(256)])
 
 
 def doubt_colors() -> Colormap:

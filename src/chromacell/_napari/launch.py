@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import napari
 
-from chromacell._napari import classify
+from chromacell._napari.classify.widget import NAME, ClassifyWidget
 from chromacell._napari.panel import PLUGIN, open_widget
 from chromacell._napari.reader import open_images
 
@@ -27,8 +27,8 @@ def open_window(paths: Sequence[str | os.PathLike[str]] = (), demo: bool = False
 
 def set_up(
     viewer: napari.Viewer, paths: Sequence[str | os.PathLike[str]] = (), demo: bool = False
-) -> classify.ClassifyWidget:
-    widget: classify.ClassifyWidget = open_widget(viewer, classify.NAME)
+) -> ClassifyWidget:
+    widget: ClassifyWidget = open_widget(viewer, NAME)
     if demo:
         viewer.open_sample(PLUGIN, "smear")
     with widget.explaining():

@@ -16,7 +16,7 @@ from chromacell._napari.panel import Panel
 from chromacell._napari.regions import Region
 from chromacell._napari.source import Source
 from chromacell._napari.view import screen_pixel, visible_box
-from chromacell.image import UNNAMED_AXIS
+from chromacell.image import UNNAMED_AXIS, Image
 from chromacell.model.engine import Output
 from chromacell.model.model import Model
 from chromacell.model.predictor import Predictor
@@ -59,13 +59,15 @@ class Overlay:
         self._predictor: Predictor | None = None
         self._previewed: Region | None = None
         self._shown: WeakKeyDictionary[Source, dict[Output, _Shown]] = WeakKeyDictionary()
+        self._applying: Image | None = None
         self._open = True
-        self._hushed = False
         self.outputs: list[Output] = ["classes"]
         self.live = True
         self.outlines = False
-        self._applier, self._previewer = panel.runner, Runner()
+        self._applier, self._previewer = Runner(), Runner()
+        panel.status.follow(self._applier)
         panel.status.follow(self._previewer)
+        self._applier.finished.connect(self._on_view_changed)
         self._settled = after_pause(40, self.refresh)
         self._settled.setParent(panel.native)
         viewer = self._session.viewer
@@ -123,16 +125,11 @@ class Overlay:
     def reveal(self) -> None:
         """Show these classes, and hide the other widgets', which they would mix with."""
         source, own = self._session.source, self.layer()
-        self.live = self.live or self._hushed
-        self._hushed = False
         for role, layer in source.companions.items() if source else ():
             if role in _CLASS_ROLES and layer.visible != (layer is own):
                 layer.visible = layer is own
-        self.refresh()
 
     def hide(self) -> None:
-        """Step back until the next `reveal`."""
-        self.live, self._hushed = False, True
         for layer in filter(None, map(self.layer, self.outputs)):
             layer.visible = False
 
@@ -151,6 +148,8 @@ class Overlay:
         """Bring the visible part up to date."""
         self._settled.stop()
         source = self._session.source
+        if not (source and self._applying is source.image):
+            self._applier.cancel()
         if not (source and self._model and self._open and (self.live or force)):
             return
         if UNNAMED_AXIS in source.image.axes or self._applier.busy:
@@ -174,6 +173,7 @@ class Overlay:
         if plane_only and view is None:
             raise ValueError("No plane of the image is in view. Move to one.")
         self._previewer.cancel()
+        self._applying = source.image
         region = Region.plane(source.image, view) if view else Region.whole(source.image)
         self._compute(self._applier, source, region, then)
         self.reveal()
@@ -243,6 +243,8 @@ class Overlay:
             or bool(layer.contour) != self.outlines
         ):
             self._style(layer, model)
+        if output == "classes" and is_new:
+            self.reveal()
 
     def _style(self, layer: Any, model: Model) -> None:
         layer.opacity = 1 if self.outlines else self._opacity
@@ -270,6 +272,8 @@ class Overlay:
 
     def _on_opened(self, opened: bool) -> None:
         self._open = opened
+        if opened and self.layer() is not None:
+            self.reveal()
         self._on_view_changed()
 
 

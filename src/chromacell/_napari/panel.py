@@ -15,6 +15,7 @@ from qtpy.QtWidgets import (
     QFileDialog,
     QFrame,
     QHBoxLayout,
+    QMessageBox,
     QScrollArea,
     QVBoxLayout,
     QWidget,
@@ -26,16 +27,19 @@ from chromacell._napari.session import Session, session_of
 from chromacell._napari.status import StatusLine
 
 PLUGIN = "napari-chromacell"
+MODEL_FILES = "ChromaCell models (*.chromacell);;All files (*)"
 
 
 class _Frame(QScrollArea):
     opened = Signal(bool)
 
     def showEvent(self, event: Any) -> None:  # noqa: N802
-        self.opened.emit(True)
+        if not event.spontaneous():  # Restoring a minimised window opens nothing.
+            self.opened.emit(True)
 
     def hideEvent(self, event: Any) -> None:  # noqa: N802
-        self.opened.emit(False)
+        if not event.spontaneous():
+            self.opened.emit(False)
 
 
 class Panel(widgets.Container):
@@ -108,6 +112,12 @@ class Panel(widgets.Container):
         except (ValueError, OSError) as error:
             self.status.fail(error)
 
+    def confirm(self, question: str) -> bool:
+        buttons = QMessageBox.StandardButton.Yes | QMessageBox.StandardButton.Cancel
+        box = QMessageBox(QMessageBox.Icon.Question, "ChromaCell", question, buttons, self.native)
+        box.setTextFormat(Qt.TextFormat.PlainText)
+        return box.exec() == QMessageBox.StandardButton.Yes
+
     def ask_path(self, title: str, filters: str, save_as: str | None = None) -> Path | None:
         """Ask for a file beside the image: one to open, or one to write if `save_as` is given."""
         folder = self.folder
@@ -116,6 +126,10 @@ class Panel(widgets.Container):
         else:
             start = str(folder / save_as)
             chosen, _ = QFileDialog.getSaveFileName(self.native, title, start, filters)
+            if chosen and not Path(chosen).suffix:
+                chosen += "".join(Path(save_as).suffixes[-1:])
+                if Path(chosen).exists():  # The dialog has not asked about this name.
+                    raise ValueError(f"{chosen} exists. To replace it, choose it by its full name.")
         return Path(chosen) if chosen else None
 
 
@@ -146,7 +160,8 @@ def folded(title: str, *parts: Any) -> QCollapsible:
     section = QCollapsible(title)
     section.setDuration(0)
     for layout in (section.layout(), section.content().layout()):
-        layout.setContentsMargins(0, 0, 0, 0)
+        if layout is not None:
+            layout.setContentsMargins(0, 0, 0, 0)
     for part in parts:
         section.addWidget(native(part))
     section.collapse(animate=False)

@@ -1,5 +1,6 @@
 """Shapes layers as our shapes, and back."""
 
+import math
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -110,6 +111,11 @@ def same_shape(first: Shape, second: Shape) -> bool:
     """Compare shapes as closely as a layer, which holds float32, can keep them."""
     return (
         (first.kind, first.class_name) == (second.kind, second.class_name)
+        and (not first.is_stroke or math.isclose(first.width, second.width, rel_tol=1e-4))
         and first.vertices.shape == second.vertices.shape
         and np.allclose(first.vertices, second.vertices, rtol=1e-6, atol=1e-3)
     )
+
+
+def same_shapes(first: Sequence[Shape], second: Sequence[Shape]) -> bool:
+    return len(first) == len(second) and all(map(same_shape, first, second))

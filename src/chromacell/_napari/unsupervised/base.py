@@ -5,13 +5,12 @@ from typing import Any
 
 from napari.components import ViewerModel
 
-from chromacell._napari.background import Runner, after_pause
-from chromacell._napari.cluster_namer import ClusterNamer
+from chromacell._napari.background import after_pause
 from chromacell._napari.image_picker import ImagePicker
 from chromacell._napari.overlay import Overlay
-from chromacell._napari.panel import Panel, heading, row
+from chromacell._napari.panel import MODEL_FILES, Panel, heading, row
 from chromacell._napari.result_controls import ApplyRow, outlines_box
-from chromacell._napari.sample_files import MODEL_FILES
+from chromacell._napari.unsupervised.namer import ClusterNamer
 from chromacell.image import Image
 from chromacell.model.engine import Output
 from chromacell.model.model import Model
@@ -30,15 +29,13 @@ class UnsupervisedPanel(Panel):
         self.save_button = self.button(
             "Save model…", "Save it, to run on other images or with the command.", self._save
         )
-        self._learner = Runner()
-        self.status.follow(self._learner)
         self._soon = after_pause(15, self.guarded(self._learn))
         self._soon.setParent(self.native)
         self._wants_all = False
 
     @property
     def busy(self) -> bool:
-        return self._learner.busy or self._soon.isActive() or self.overlay.busy
+        return self.runner.busy or self._soon.isActive() or self.overlay.busy
 
     def learner(self, image: Image) -> Callable[[], Model]:
         """Read the controls, and give the work that makes the model."""
@@ -67,7 +64,7 @@ class UnsupervisedPanel(Panel):
         self._learn()
 
     def _learn(self) -> None:
-        self._learner.start(
+        self.runner.start(
             self.learner(self.session.require_source().image), self._show, "Learning…"
         )
 

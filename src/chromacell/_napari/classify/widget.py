@@ -7,20 +7,21 @@ from magicgui import widgets
 from napari import layers
 from napari.components import ViewerModel
 
-from chromacell._napari.checks import Checks
-from chromacell._napari.class_table import ClassTable
+from chromacell._napari.classify.checks import Checks
+from chromacell._napari.classify.class_table import ClassTable
+from chromacell._napari.classify.files import SampleFiles
+from chromacell._napari.classify.lesson import Lesson
+from chromacell._napari.classify.live_loop import LiveLoop
+from chromacell._napari.classify.pen import Pen
+from chromacell._napari.classify.published import PublishedSteps
+from chromacell._napari.classify.tool_row import ToolRow
+from chromacell._napari.classify.training import Training
 from chromacell._napari.forms import SettingsForm
 from chromacell._napari.image_picker import ImagePicker
-from chromacell._napari.live_loop import LiveLoop
 from chromacell._napari.overlay import Overlay
 from chromacell._napari.panel import Panel, folded, has_widget, heading, open_widget, row
-from chromacell._napari.pen import Pen
-from chromacell._napari.published import PublishedSteps
 from chromacell._napari.result_controls import ApplyRow, outlines_box
-from chromacell._napari.sample_files import SampleFiles, confirm
 from chromacell._napari.shape_layers import class_names
-from chromacell._napari.tool_row import ToolRow
-from chromacell._napari.training import Lesson, Training
 
 NAME = "Classify from samples"
 _INSPECT, _BATCH = "Inspect cells", "Batch"
@@ -51,7 +52,7 @@ class ClassifyWidget(Panel):
 
     @property
     def busy(self) -> bool:
-        return self.loop.busy or self.overlay.busy
+        return self.loop.busy or self.overlay.busy or self.runner.busy
 
     def _add_drawing_step(self) -> None:
         self.table = ClassTable(self)
@@ -150,7 +151,7 @@ class ClassifyWidget(Panel):
             raise ValueError("No class is chosen. Click the one to remove.")
         chosen = self.training.classes.current
         question = f"Remove the class “{chosen.name}” with all its samples, on every image?"
-        if not self.training.is_drawn(chosen) or confirm(self, question):
+        if not self.training.is_drawn(chosen) or self.confirm(question):
             self.training.remove_class(chosen)
 
     def _undo(self) -> None:

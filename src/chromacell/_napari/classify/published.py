@@ -4,13 +4,14 @@ from dataclasses import asdict
 from functools import partial
 from typing import Any
 
+from chromacell._napari.classify.lesson import drawn_classes
+from chromacell._napari.classify.live_loop import LiveLoop
+from chromacell._napari.classify.training import Training
 from chromacell._napari.colormaps import class_style
 from chromacell._napari.forms import SettingsForm
-from chromacell._napari.live_loop import LiveLoop
 from chromacell._napari.overlay import Overlay
 from chromacell._napari.panel import Panel
 from chromacell._napari.pictures import show_table
-from chromacell._napari.training import Training, drawn_classes
 from chromacell.learning.settings import EdgeSettings
 
 

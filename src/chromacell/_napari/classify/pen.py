@@ -6,9 +6,10 @@ from napari import layers
 from psygnal import Signal
 
 from chromacell._napari import shape_layers
-from chromacell._napari.drawings import BRUSH, SHAPES, Drawings
+from chromacell._napari.classify.drawings import BRUSH, SHAPES, Drawings
 from chromacell._napari.session import Session
 from chromacell._napari.shape_layers import CLASS_COLUMN
+from chromacell._napari.source import Source
 from chromacell._napari.view import screen_pixel
 from chromacell.image import UNNAMED_AXIS
 
@@ -64,7 +65,8 @@ class Pen:
         self._classes.pick(self._classes.current)
         layer.visible = True
         self._session.viewer.dims.ndisplay = 2
-        self._session.viewer.layers.selection.active = layer
+        if self._session.viewer.layers.selection.active is not layer:
+            self._session.viewer.layers.selection.active = layer
         layer.mode = mode
         self._fit_width()
 
@@ -99,6 +101,8 @@ class Pen:
 
     def _prepare(self, layer: layers.Layer) -> None:
         layer.events.mode.connect(self._on_mode)
+        if isinstance(layer, layers.Labels) and (source := self._session.owner(layer)):
+            layer.brush_size = 2 * self._width(source)
         undo = ("Control-Z",) if isinstance(layer, layers.Shapes) else ()
         for key in (*KEYS, *undo):
             layer.bind_key(key, lambda _, key=key: self.key_pressed.emit(key), overwrite=True)
@@ -127,6 +131,8 @@ class Pen:
     def _fit_width(self) -> None:
         source = self._session.source
         if source and (layer := source.companions.get(SHAPES)):
-            width = max(round(_SCREEN_WIDTH * screen_pixel(self._session.viewer, source)), 1)
             with layer.block_update_properties():
-                layer.current_edge_width = width
+                layer.current_edge_width = self._width(source)
+
+    def _width(self, source: Source) -> int:
+        return max(round(_SCREEN_WIDTH * screen_pixel(self._session.viewer, source)), 1)

@@ -8,7 +8,7 @@ from napari.components import ViewerModel
 from chromacell._napari.forms import SettingsForm
 from chromacell._napari.panel import folded
 from chromacell._napari.pictures import plot_color_space
-from chromacell._napari.unsupervised import UnsupervisedPanel
+from chromacell._napari.unsupervised.base import UnsupervisedPanel
 from chromacell.image import Image
 from chromacell.learning.settings import ClusterSettings
 from chromacell.model.classes import default_class

@@ -6,16 +6,14 @@ from typing import Any
 
 from magicgui import widgets
 from napari import layers
-from qtpy.QtCore import Qt
-from qtpy.QtWidgets import QMenu, QMessageBox
+from qtpy.QtWidgets import QMenu
 
-from chromacell._napari.drawings import BRUSH, SHAPES
-from chromacell._napari.live_loop import LiveLoop
-from chromacell._napari.panel import Panel
-from chromacell._napari.training import Training
+from chromacell._napari.classify.drawings import BRUSH, SHAPES
+from chromacell._napari.classify.live_loop import LiveLoop
+from chromacell._napari.classify.training import Training
+from chromacell._napari.panel import MODEL_FILES, Panel
 from chromacell.model.model import Model
 
-MODEL_FILES = "ChromaCell models (*.chromacell);;All files (*)"
 _SHAPE_FILES = "Shapes, QuPath GeoJSON and ImageJ ROIs (*.geojson *.json *.roi *.zip)"
 _TABLE_FILES = "Training tables (*.csv)"
 
@@ -106,7 +104,7 @@ class SampleFiles:
 
     def _forget(self) -> None:
         names = ", ".join(each.name or "a table" for each in self._training.kept)
-        if confirm(self._panel, f"Forget the samples from {names}?"):
+        if self._panel.confirm(f"Forget the samples from {names}?"):
             self._training.forget_kept()
 
     def _fill_menu(self) -> None:
@@ -143,10 +141,3 @@ class SampleFiles:
         call = self._panel.guarded(action)
         entry.triggered.connect(lambda: call())
         return entry
-
-
-def confirm(panel: Panel, question: str) -> bool:
-    buttons = QMessageBox.StandardButton.Yes | QMessageBox.StandardButton.Cancel
-    box = QMessageBox(QMessageBox.Icon.Question, "ChromaCell", question, buttons, panel.native)
-    box.setTextFormat(Qt.TextFormat.PlainText)
-    return box.exec() == QMessageBox.StandardButton.Yes

@@ -8,9 +8,9 @@ from magicgui import widgets
 from napari.components import ViewerModel
 
 from chromacell._napari.forms import SettingsForm
-from chromacell._napari.hue_wheel import HueWheel
 from chromacell._napari.panel import folded
-from chromacell._napari.unsupervised import UnsupervisedPanel
+from chromacell._napari.unsupervised.base import UnsupervisedPanel
+from chromacell._napari.unsupervised.hue_wheel import HueWheel
 from chromacell.image import Image
 from chromacell.learning.settings import HueSettings
 from chromacell.model.model import Model

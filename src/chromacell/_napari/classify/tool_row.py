@@ -4,8 +4,8 @@ from functools import partial
 
 from qtpy.QtWidgets import QHBoxLayout, QPushButton, QWidget
 
+from chromacell._napari.classify.pen import TOOLS, Pen
 from chromacell._napari.panel import Panel
-from chromacell._napari.pen import TOOLS, Pen
 
 
 class ToolRow(QWidget):

@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 from qtpy.QtWidgets import QComboBox, QFormLayout, QWidget
 
-from chromacell._napari import classify
-from chromacell._napari.class_table import swatch
+from chromacell._napari.classify.class_table import swatch
+from chromacell._napari.classify.training import Training
+from chromacell._napari.classify.widget import NAME
 from chromacell._napari.image_picker import narrow_combo
 from chromacell._napari.overlay import Overlay
 from chromacell._napari.panel import Panel, open_widget, row
-from chromacell._napari.seeds import seed_shapes
 from chromacell._napari.source import Source
-from chromacell._napari.training import Training
+from chromacell._napari.unsupervised.seeds import seed_shapes
 from chromacell._napari.view import visible_box
 from chromacell.shapes import Shape
 
@@ -106,4 +106,4 @@ class ClusterNamer(QWidget):
 
     def _go_on(self) -> None:
         self._overlay.hide()
-        open_widget(self._session.viewer, classify.NAME)
+        open_widget(self._session.viewer, NAME)

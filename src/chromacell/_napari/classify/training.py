@@ -1,8 +1,8 @@
 """The samples of all images, open or not, and the model that is learned from them."""
 
-from collections.abc import Generator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import fields, replace
 from itertools import compress
 from pathlib import PurePath
 from typing import Any
@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 from psygnal import Signal
 
-from chromacell._napari.drawings import BRUSH, SHAPES, Drawing, Drawings, renamed
+from chromacell._napari.classify.drawings import BRUSH, SHAPES, Drawings, renamed
+from chromacell._napari.classify.lesson import Lesson, drawn_classes, usable
 from chromacell._napari.session import Session
 from chromacell._napari.shape_layers import drawable, same_shape
 from chromacell._napari.source import Source
@@ -19,50 +20,6 @@ from chromacell.learning.settings import TrainSettings
 from chromacell.model.classes import MAX_CLASSES, PixelClass
 from chromacell.model.model import Model
 from chromacell.model.samples import Samples
-
-
-@dataclass
-class Lesson:
-    """One round of learning. It holds no layer, and `run` fills in the results in a worker."""
-
-    classes: tuple[PixelClass, ...]
-    settings: TrainSettings
-    n_channels: int | None
-    teachers: list[Source]
-    samples: dict[Source, Samples]
-    kept: list[Samples]
-    drawings: dict[Source, Drawing]
-    suspects: list[tuple[Samples, Source, Drawing]]
-    learned_from: object
-    recognised: list[tuple[Samples, Source]] = field(default_factory=list)
-    model: Model | None = None
-    problem: ValueError | None = None
-
-    def run(self) -> Generator[None, None, "Lesson"]:
-        from chromacell.learning.collect import collect_samples
-        from chromacell.learning.train import learn
-
-        for source, drawing in self.drawings.items():
-            shapes = drawing.all_shapes(self.classes)
-            self.samples[source] = collect_samples(
-                drawing.image, shapes, self.classes, drawing.name
-            )
-            yield
-        for kept, source, drawing in self.suspects:
-            # Names repeat between folders, so only the pixels can tell that it is the same image.
-            again = collect_samples(drawing.image, kept.shapes, self.classes)
-            if np.array_equal(again.values, kept.values):
-                self.recognised.append((kept, source))
-            yield
-        used = usable(self.kept, self.samples, self.teachers, self.n_channels)
-        basis = (frozenset(used), self.settings)
-        if not self.recognised and basis != self.learned_from:
-            self.learned_from = basis
-            try:
-                self.model = learn(used, drawn_classes(used, self.classes), self.settings)
-            except ValueError as error:
-                self.problem = error
-        return self
 
 
 class Training:
@@ -89,13 +46,14 @@ class Training:
         self.problem: ValueError | None = None
         self._samples: dict[Source, Samples] = {}
         self._edited: set[Source] = set(session.sources)
+        self._replaced: set[Source] = set()
         self._strangers: set[tuple[Samples, Source]] = set()
         self._learned_from: object = None
         self._cells: Mapping[str, Any] = {}
         self.drawings.edited.connect(self._touch)
         self.classes.renamed.connect(self._rename)
         self.classes.changed.connect(self._restyle)
-        session.image_changed.connect(self._touch)
+        session.image_changed.connect(self._reread)
 
     @property
     def samples(self) -> list[Samples]:
@@ -152,7 +110,11 @@ class Training:
             self.settings,
             image.n_channels if image else None,
             self._teachers(),
-            dict(self._samples),
+            {
+                source: each
+                for source, each in self._samples.items()
+                if source not in self._replaced
+            },
             list(self.kept),
             {
                 each: read(each)
@@ -172,6 +134,7 @@ class Training:
         """Take the results of a lesson, which nothing has overtaken."""
         self._samples, self._learned_from = lesson.samples, lesson.learned_from
         self._edited.clear()
+        self._replaced.clear()
         self._strangers |= {(kept, source) for kept, source, _ in lesson.suspects}
         for kept, source in lesson.recognised:
             self._hand_back(kept, source)
@@ -230,6 +193,10 @@ class Training:
         self._edited.add(source)
         self.outdated.emit()
 
+    def _reread(self, source: Source) -> None:
+        self._replaced.add(source)
+        self._touch(source)
+
     def _hand_back(self, kept: Samples, source: Source) -> None:
         """Put an image's shapes back on it, where they can be edited again."""
         if kept not in self.kept:
@@ -268,23 +235,6 @@ class Training:
         self.outdated.emit()
 
 
-def usable(
-    kept: Sequence[Samples],
-    by_source: Mapping[Source, Samples],
-    teachers: Sequence[Source],
-    n_channels: int | None,
-) -> list[Samples]:
-    """Choose the samples that suit an image. If none do, the model is left to refuse the image."""
-    samples = [*kept, *(by_source[source] for source in teachers if source in by_source)]
-    drawn = [each for each in samples if each.shapes or len(each.classes)]
-    return [each for each in drawn if each.values.shape[1] == n_channels] or drawn
-
-
-def drawn_classes(samples: Sequence[Samples], classes: Sequence[PixelClass]) -> list[PixelClass]:
-    present = {value for each in samples for value in np.unique(each.classes).tolist()}
-    return [each for each in classes if each.value in present]
-
-
 def _may_be_from(kept: Samples, source: Source) -> bool:
     def stem(name: str) -> str:
         return PurePath(name).name.partition(".")[0]
@@ -301,17 +251,11 @@ def _renumbered(samples: Samples, values: Mapping[int, int]) -> Samples:
 
 
 def _without(samples: Samples, pixel_class: PixelClass) -> Samples:
-    from chromacell.learning.contextual import context_of
-
-    rows = samples.classes != pixel_class.value
+    rest = samples.subset(samples.classes != pixel_class.value)
     stays = [shape.class_name != pixel_class.name for shape in samples.shapes]
-    groups = samples.groups[rows]
     return replace(
-        samples,
-        values=samples.values[rows],
-        classes=samples.classes[rows],
-        groups=(np.cumsum(stays, dtype=np.int32) - 1)[groups] if stays else groups,
+        rest,
+        groups=(np.cumsum(stays, dtype=np.int32) - 1)[rest.groups] if stays else rest.groups,
         counts={value: n for value, n in samples.counts.items() if value != pixel_class.value},
         shapes=tuple(compress(samples.shapes, stays)),
-        context=context_of(samples).only(rows)._asdict() if samples.context else {},
     )

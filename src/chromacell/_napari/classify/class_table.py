@@ -4,9 +4,9 @@ from qtpy.QtCore import Qt
 from qtpy.QtGui import QColor, QIcon, QPixmap
 from qtpy.QtWidgets import QColorDialog, QHeaderView, QTableWidget, QTableWidgetItem
 
+from chromacell._napari.classify.pen import Pen
+from chromacell._napari.classify.training import Training
 from chromacell._napari.panel import Panel
-from chromacell._napari.pen import Pen
-from chromacell._napari.training import Training
 
 COLOR, NAME, PIXELS, SHOWN = range(4)
 _ROW_HEIGHT = 22
@@ -48,7 +48,7 @@ class ClassTable(QTableWidget):
         """Add a class, and start typing its name."""
         new = self._classes.add()
         self._classes.pick(new)
-        self.editItem(self.item(list(self._classes).index(new), NAME))
+        self.editItem(self._cell(list(self._classes).index(new), NAME))
         if self._panel.session.source:
             self._panel.session.part(Pen).take()
 

@@ -3,11 +3,13 @@
 from collections.abc import Callable, Generator
 
 import numpy as np
+from napari import layers
 from psygnal import Signal
 
 from chromacell._napari.background import Runner, after_pause
+from chromacell._napari.classify.lesson import Lesson
+from chromacell._napari.classify.training import Training
 from chromacell._napari.panel import Panel
-from chromacell._napari.training import Lesson, Training
 from chromacell.image import Image
 
 _warmed: set[tuple[object, int]] = set()
@@ -90,6 +92,8 @@ class LiveLoop:
 
 def _warm_up(dtype: np.dtype[np.generic], channels: int) -> Generator[None, None, None]:
     """Load the learner and its kernels while the user draws the first shapes."""
+    # napari compiles its own kernels for the first Shapes layer, which would stall the window.
+    layers.Shapes([[(0, 0), (0, 9), (9, 9)]] * 2, shape_type=["path", "polygon"])
     from chromacell.learning.train import train
 
     halves = np.repeat([1, 2], 32 * 64).reshape(64, 64)

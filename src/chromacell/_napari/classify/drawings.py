@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
-from weakref import WeakKeyDictionary
+from weakref import WeakKeyDictionary, WeakSet
 
 import numpy as np
 from napari import layers
@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from psygnal import Signal
 
 from chromacell._napari import shape_layers
-from chromacell._napari.class_list import ClassList
+from chromacell._napari.classify.class_list import ClassList
 from chromacell._napari.colormaps import class_style
 from chromacell._napari.image_layers import METADATA_KEY
 from chromacell._napari.placement import place, to_world, transformed
@@ -59,6 +59,7 @@ class Drawings:
         self.classes.changed.connect(self._recolor)
         self.classes.renamed.connect(self._rename)
         self._history: WeakKeyDictionary[layers.Layer, deque[list[Shape]]] = WeakKeyDictionary()
+        self._unfinished: WeakSet[layers.Layer] = WeakSet()
         self._plane: tuple[float, ...] = ()
         events = session.viewer.layers.events
         events.removing.connect(self._on_removing)
@@ -74,6 +75,8 @@ class Drawings:
 
     def shapes(self, source: Source) -> list[Shape]:
         layer = source.companions.get(SHAPES)
+        if layer is not None and layer in self._unfinished:
+            return self._history[layer][-1]
         return shape_layers.layer_shapes(self.session.viewer, source, layer) if layer else []
 
     def all_layers(self, role: str) -> Iterator[Any]:
@@ -154,7 +157,7 @@ class Drawings:
         if len(history) < 2:
             raise ValueError("There is no change to the shapes to undo.")
         history.pop()
-        self._write(source, history.pop())
+        self._write(source, history[-1])
 
     def erase(self, pixel_class: PixelClass) -> None:
         """Remove all that is drawn for a class."""
@@ -206,6 +209,7 @@ class Drawings:
         options = shape_layers.shapes_options(shapes, self.classes)
         names = options.pop("features")[CLASS_COLUMN]
         options["edge_width"] = [w * np.linalg.norm(matrix[:-1, -2]) for w in options["edge_width"]]
+        self._unfinished.discard(layer)
         with layer.events.data.blocker(self._on_shapes):
             layer.selected_data = set()
             layer.data = []
@@ -218,7 +222,10 @@ class Drawings:
 
     def _on_shapes(self, event: Any) -> None:
         layer, source = event.source, self.session.owner(event.source)
-        if source and str(event.action) in _FINISHED:
+        if str(event.action) == "adding":  # The layer holds the shape while it is being drawn.
+            self._unfinished.add(layer)
+        elif source and str(event.action) in _FINISHED:
+            self._unfinished.discard(layer)
             if len(layer.features) != layer.nshapes:
                 set_class_names(layer, class_names(layer))
             self._record(source)
@@ -227,12 +234,7 @@ class Drawings:
         shapes, history = self.shapes(source), self._history[source.companions[SHAPES]]
         for name in {shape.class_name for shape in shapes} - {""}:
             self.classes.add(name)
-        before = history[-1] if history else None
-        if (
-            before is None
-            or len(before) != len(shapes)
-            or not all(map(shape_layers.same_shape, before, shapes))
-        ):
+        if not (history and shape_layers.same_shapes(history[-1], shapes)):
             history.append(shapes)
         self.edited.emit(source)
 

@@ -6,14 +6,15 @@ from typing import Any
 import numpy as np
 from napari import layers
 
-from chromacell._napari.live_loop import LiveLoop
+from chromacell._napari.classify.lesson import drawn_classes
+from chromacell._napari.classify.live_loop import LiveLoop
+from chromacell._napari.classify.pen import Pen
+from chromacell._napari.classify.training import Training
 from chromacell._napari.overlay import Overlay
 from chromacell._napari.panel import Panel
-from chromacell._napari.pen import Pen
 from chromacell._napari.pictures import plot_color_space, show_table
 from chromacell._napari.regions import Region
 from chromacell._napari.source import Source
-from chromacell._napari.training import Training, drawn_classes
 from chromacell._napari.view import go_to, screen_pixel, visible_box
 
 _HINT = "hint"

@@ -1,0 +1,1 @@
+"""The widget "Classify from samples", with the drawing and learning behind it."""

@@ -1,0 +1,1 @@
+"""The widgets that need no samples: "Segment by hue" and "Cluster colours"."""
