@@ -4,7 +4,7 @@ OpenCV has them too, but rounds a pixel differently at the end of a row. Here a 
 the same in every tile. Edges repeat the outermost pixel.
 """
 
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 from numba import njit
@@ -15,7 +15,7 @@ Floats: TypeAlias = NDArray[np.float32]
 kernel = njit(nogil=True, cache=True, error_model="numpy")
 
 # NumPy integers, since numba compiles a kernel again for each literal that it is called with.
-MEAN, MOST, LEAST = np.arange(3)
+MEAN, MOST, LEAST = cast(list[int], np.arange(3))
 
 
 @kernel

@@ -108,7 +108,7 @@ def _visible_pixels(
     pixels, groups = pixels[topmost], groups[topmost]
     # A thinned shape lists only some of its pixels, but it hides all that lies beneath it.
     visible = np.ones(len(pixels), bool)
-    for group in np.flatnonzero(weights > 1):
+    for group in np.flatnonzero(weights > 1).tolist():
         if shapes[group].kind != "pixels":
             beneath = np.flatnonzero(groups < group)
             visible[beneath[shapes[group].contains(pixels[beneath])]] = False

@@ -12,7 +12,7 @@ from chromacell.features.light import Light, signal_sign, tone_curve
 from chromacell.learning.lvq import PUBLISHED_PROTOTYPES, lvq1
 from chromacell.learning.metric import MetricCodebook, metric_lvq, within_class_metric
 from chromacell.learning.probes import Context
-from chromacell.learning.restaining import Densities, restained
+from chromacell.learning.restaining import Densities, restained, safe_amount
 from chromacell.learning.settings import TrainSettings
 from chromacell.model.palette import fit_palette, whitening
 from chromacell.model.samples import Samples
@@ -42,11 +42,11 @@ class ContextCodebook(NamedTuple):
 @serial_blas()
 def learn_context(samples: Sequence[Samples], settings: TrainSettings) -> ContextCodebook:
     """Learn from samples that all have a context."""
-    context = Context(*map(np.concatenate, zip(*map(context_of, samples), strict=True)))
     rng = np.random.default_rng(settings.seed)
     classes = np.concatenate([each.classes for each in samples])
     chosen = _lessons(samples, classes, rng)
-    context, classes = Context(*(array[chosen] for array in context)), classes[chosen]
+    columns: Any = zip(*map(context_of, samples), strict=True)
+    context, classes = Context(*(np.concatenate(each)[chosen] for each in columns)), classes[chosen]
     light = _light(context)
     sign = signal_sign(light, context.is_picture.mean() > 0.5)
     span, contrast = _scales(context.halves, light.ground(sign), sign)
@@ -145,21 +145,16 @@ def _group_sizes(groups: NDArray[Any]) -> NDArray[np.intp]:
 
 
 def _fit(
-    toned: Densities,
-    classes: NDArray[np.uint8],
-    settings: TrainSettings,
-    rng: np.random.Generator,
+    toned: Densities, classes: NDArray[np.uint8], settings: TrainSettings, rng: np.random.Generator
 ) -> MetricCodebook:
-    features = restained(toned, 1.0, rng).features()
+    amount = safe_amount(toned, classes)
+    features = restained(toned, amount, rng).features()
     if settings.method == "lvq1":
-        center, projection = (
-            array.astype(np.float32) for array in within_class_metric(features, classes)
-        )
+        center, projection = (a.astype(np.float32) for a in within_class_metric(features, classes))
         count = settings.prototypes or PUBLISHED_PROTOTYPES
-        codebook = lvq1(
-            (features - center) @ projection, classes, count, settings.order, settings.seed
-        )
+        points = (features - center) @ projection
+        codebook = lvq1(points, classes, count, settings.order, settings.seed)
         return MetricCodebook(center, projection, codebook.prototypes, codebook.classes)
     n_classes = len(np.unique(classes))
     per_class = max((settings.prototypes or _PROTOTYPES_PER_CLASS * n_classes) // n_classes, 1)
-    return metric_lvq(features, classes, per_class, _STIFFNESS)
+    return metric_lvq(features, classes, per_class, _STIFFNESS * amount)

@@ -16,6 +16,7 @@ from chromacell.model.palette import fit_palette, whitening
 
 _STEPS = 30
 _SHRINKAGE = 0.18  # keeps directions in which the few samples happen to agree from dominating
+_LEAST_SPREAD = 0.01  # so that a feature which never varied in the samples is not magnified
 _FIRST_SHARPNESS = 0.3
 
 
@@ -30,7 +31,10 @@ class MetricCodebook(NamedTuple):
 
 def within_class_metric(features: NDArray[Any], classes: NDArray[Any]) -> tuple[Any, Any]:
     """Give a center, and a projection under which classes scatter alike in all directions."""
-    center, spread = features.mean(axis=0, dtype=float), features.std(axis=0, dtype=float) + 1e-3
+    center, spread = (
+        features.mean(axis=0, dtype=float),
+        features.std(axis=0, dtype=float) + _LEAST_SPREAD,
+    )
     scatter = fit_palette((features - center) / spread, classes, 1).scatter
     return center, whitening(scatter, _SHRINKAGE) / spread[:, None]
 
@@ -64,8 +68,8 @@ def metric_lvq(
         options={"maxiter": _STEPS},
     ).x.reshape(first.shape)
     axes, prototypes = _as_prototypes(fitted[:, :-1], fitted[:, -1])
-    arrays = center, projection @ axes, prototypes
-    return MetricCodebook(*(array.astype(np.float32) for array in arrays), start.owners)  # type: ignore[call-arg]
+    projection = (projection @ axes).astype(np.float32)
+    return MetricCodebook(center.astype(np.float32), projection, prototypes, start.owners)
 
 
 def _cost(flat: Any, columns: Any, own: Any, stiffness: float) -> tuple[float, Any]:
@@ -92,4 +96,4 @@ def _as_prototypes(weights: Any, biases: Any) -> tuple[Any, Any]:
     points = left * np.sqrt(strengths)
     excess = biases + 0.5 * np.square(points).sum(axis=1)
     axes = np.column_stack([right.T * np.sqrt(strengths), np.zeros(right.shape[1])])
-    return axes, np.column_stack([points, np.sqrt(2 * (excess.max() - excess))])
+    return axes, np.column_stack([points, np.sqrt(2 * (excess.max() - excess))]).astype(np.float32)

@@ -3,15 +3,19 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from chromacell.features.context import N_COARSE_EXTRAS, raw_feature_count
 from chromacell.features.context_rows import coarse_features, fine_features
 from chromacell.features.pyramid import Floats
-from chromacell.features.surroundings import N_LEVELS, NEAR_MEAN
+from chromacell.features.surroundings import MOTTLE, N_LEVELS, NEAR_MEAN
 
 _STRENGTH, _CROSSTALK, _TINT, _FOCUS = 0.25, 0.03, 0.03, 0.3  # standard deviations
+_GAP_IN_DEVIATIONS, _LEAST_AMOUNT = 3.5, 0.1
 _EMPTY = 0.1  # the density below which a sample lies on the empty field
-_BLANK_SHARE = 0.1
+# Where noise puts each level of a blank field, in units of its mottle.
+_RIPPLE = np.array([0, 0, 1, 1.3, 1.5, -1, -0.7], np.float32)
+_BLANK_SHARE, _SOLID_SHARE = 0.15, 0.015
 
 
 class Densities(NamedTuple):
@@ -30,6 +34,16 @@ class Densities(NamedTuple):
         return features.T
 
 
+def safe_amount(samples: Densities, classes: NDArray[np.uint8]) -> float:
+    """Give the amount of restaining that keeps apart classes which differ cleanly in density."""
+    density = samples.own.mean(axis=0)
+    ranges = [np.quantile(density[classes == value], (0.05, 0.5, 0.95)) for value in set(classes)]
+    low, middle, high = np.log(np.maximum(ranges, _EMPTY / 2)).T
+    is_clear = (low[:, None] - high > (high - low)[:, None]) & (middle > np.log(_EMPTY))
+    gap = (middle[:, None] - middle)[is_clear].min(initial=np.inf)
+    return float(np.clip(gap / (_GAP_IN_DEVIATIONS * _STRENGTH), _LEAST_AMOUNT, 1))
+
+
 def restained(samples: Densities, amount: float, rng: np.random.Generator) -> Densities:
     """Vary each sample's strength of stain, hue, tint and focus. An `amount` of 1 is usual."""
     channels, count = samples.own.shape
@@ -38,11 +52,12 @@ def restained(samples: Densities, amount: float, rng: np.random.Generator) -> De
         return amount * deviation * rng.standard_normal((*shape, count), np.float32)
 
     levels = np.concatenate([samples.own[None], samples.around[:N_LEVELS]])
-    # Some samples of the empty field lose their neighbours, which teaches what a blank field is.
-    blank = (np.abs(levels[1 + NEAR_MEAN]).max(axis=0) < _EMPTY) & (
-        rng.random(count) < _BLANK_SHARE
-    )
-    levels[1:, :, blank] = levels[1 + NEAR_MEAN][:, blank]
+    # Some samples lie amid their own kind, which teaches blank fields and solid tissue.
+    is_empty = np.abs(levels[1 + NEAR_MEAN]).max(axis=0) < _EMPTY
+    flat = rng.random(count) < np.where(is_empty, _BLANK_SHARE, _SOLID_SHARE)
+    level = np.where(is_empty, levels[1 + NEAR_MEAN], levels[0])
+    ripple = _RIPPLE[:, None, None] * samples.around[MOTTLE] * is_empty
+    levels[1:] = np.where(flat, level + ripple, levels[1:])
 
     strength = np.exp(noise(_STRENGTH))
     if channels > 1:

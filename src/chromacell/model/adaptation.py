@@ -11,11 +11,12 @@ from chromacell.features.light import Light, Tone, are_usable
 from chromacell.features.pyramid import Floats
 from chromacell.model.nearest import nearest_prototypes
 from chromacell.model.palette import fit_palette, whitening
-from chromacell.model.votes import Readout, make_readout
+from chromacell.model.votes import Readout, class_scores, make_readout
 
 _TINTED = 0.1  # the density from which an image's emptiest part may be tissue
 _CLOSE_FIT = (0.65, 2.0)  # a misfit below the first is always close, one above the second never
 _SURE = 0.5  # the lead in score of a pixel that adapts its class
+_PLAINLY_OTHER = 50.0  # in score, which is ten standard deviations
 _FEWEST_PIXELS = 10
 _COLORS_PER_CLASS = 2
 _COLOR_NOISE = 0.01
@@ -61,15 +62,24 @@ def adapt_colors(recipe: ContextRecipe, toned: Floats, scores: Floats) -> Readou
     sampled = np.unique(recipe.palette_classes, return_inverse=True)[1]
     owners = scores.argmax(axis=0)
     sure = (scores >= scores.max(axis=0) - _SURE).sum(axis=0) == 1
+    # A pixel with plainly another class's colour is a slip of the context, and must not spread.
+    likeness = np.empty(scores.shape, np.float32)
+    colors = _color_readout(recipe.color_metric, recipe.palette, sampled)
+    class_scores(toned, len(owners), colors, likeness)
+    sure &= likeness.max(axis=0) - likeness[owners, np.arange(len(owners))] < _PLAINLY_OTHER
     counts = np.bincount(owners[sure], minlength=len(scores))
     sure &= counts[owners] >= _FEWEST_PIXELS
     own = fit_palette(toned.T[sure], owners[sure], _COLORS_PER_CLASS)
     metric = whitening(own.scatter, _COLOR_NOISE) if sure.any() else recipe.color_metric
     odds = own.counts / counts[own.owners] * (counts[own.owners] / len(owners)) ** _RARITY
-    return make_readout(
-        np.zeros(recipe.n_channels),
+    return _color_readout(
         metric,
-        np.einsum("pc,cd->pd", np.concatenate([own.colors, recipe.palette]), metric),
+        np.concatenate([own.colors, recipe.palette]),
         np.concatenate([own.owners, sampled]),
         np.concatenate([np.log(odds), np.full(len(sampled), -_SAMPLE_HANDICAP)]),
     )
+
+
+def _color_readout(metric: Any, colors: Any, owners: Any, bonuses: Any = 0.0) -> Readout:
+    prototypes = np.einsum("pc,cd->pd", colors, metric)
+    return make_readout(np.zeros(len(metric)), metric, prototypes, owners, bonuses)
