@@ -82,9 +82,11 @@ class Forest:
         pairs = list(zip(images, annotations, strict=True))
         features = np.concatenate([self.features(image)[drawn > 0] for image, drawn in pairs])
         classes = np.concatenate([drawn[drawn > 0] for drawn in annotations])
-        self.trees = RandomForestClassifier(100, n_jobs=-1, random_state=seed).fit(
-            features, classes
-        )
+        self.trees = self.fit(features, classes, seed)
+
+    @staticmethod
+    def fit(features, classes, seed):
+        return RandomForestClassifier(100, n_jobs=-1, random_state=seed).fit(features, classes)
 
     @staticmethod
     def features(image):
