@@ -1,18 +1,37 @@
-"""The watershed of a distance map, as a graph of basins that can be merged.
+"""The watershed of a distance map, as a graph of basins that can be merged."""
 
-The kernels work on flat, padded arrays and visit only the listed foreground pixels, so they serve
-pictures and stacks alike and background costs nothing.
-"""
-
-from functools import cache
-from itertools import product
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-_FAR = 1e12
+from chromacell.cells.distance import PaddedGrid, distances
+
+
+class MergeRule(NamedTuple):
+    """When two touching groups of basins are one object.
+
+    Parameters
+    ----------
+    waist
+        They are, if their neck is wider than this share of the narrower one's radius.
+    slack
+        Pixels added to the neck, since the grid roughens every outline.
+    ellipse
+        The weight of how much more like an ellipse they are together than apart.
+    small, large
+        The weights of how small the lesser one is, and how large both are together.
+    size
+        The voxel count that `small` and `large` compare with.
+    """
+
+    waist: float
+    slack: float = 0.5
+    ellipse: float = 0.0
+    small: float = 0.0
+    large: float = 0.0
+    size: float = 1.0
 
 
 class Basins:
@@ -24,120 +43,49 @@ class Basins:
         Shape (z, y, x): a mask, or labels that are each cut on their own.
     steps
         The (z, y, x) size of a voxel.
+    relief
+        Shape (z, y, x): is added to the distance, so that cuts prefer its valleys.
 
     Attributes
     ----------
     radii, sizes, regions
         Per basin: the greatest distance to the edge, the voxel count, and its region's label.
+    moments
+        Shape (basin, 4, 4): the sums of the products of 1, z, y and x.
     pairs, saddles
         The basins that touch, and the greatest distance where they do, widest first.
     """
 
-    def __init__(self, regions: NDArray[Any], steps: NDArray[np.float64]) -> None:
+    def __init__(
+        self,
+        regions: NDArray[Any],
+        steps: NDArray[np.float64],
+        relief: NDArray[np.float32] | None = None,
+    ) -> None:
         self._grid = grid = PaddedGrid(regions.shape, steps)
         flat = grid.pad(regions, np.int32)
         self._pixels = pixels = np.flatnonzero(flat != 0)
-        distance = _distances(flat, pixels, grid.strides, grid.steps)
-        self._basin, tops = _ascend(flat, pixels, distance, grid.offsets, grid.lengths)
-        self.radii = distance[tops]
-        self.regions = flat[tops]
-        self.sizes = np.bincount(self._basin[pixels], minlength=len(tops))
-        pairs, saddles = _contacts(flat, pixels, distance, self._basin, grid.offsets)
+        height = distances(flat, pixels, grid.strides, grid.steps)
+        if relief is not None:
+            height += grid.pad(relief, np.float32)
+        self._basin, tops = _ascend(flat, pixels, height, grid.offsets, grid.lengths)
+        self.radii, self.regions = height[tops], flat[tops]
+        self.moments = _moments(pixels, self._basin, len(tops), grid.shape[1], grid.shape[2])
+        self.sizes = self.moments[:, 0, 0]
+        pairs, saddles = _contacts(flat, pixels, height, self._basin, grid.offsets)
         order = np.argsort(-saddles, kind="stable")
         self.pairs, self.saddles = pairs[order], saddles[order]
 
-    def merged(self, waist: float, min_radius: float = 0.0, slack: float = 0.5) -> NDArray[Any]:
-        """Join basins, and give for each the index of the widest one in its group.
-
-        Two groups stay apart if the neck between them is narrower than `waist` times the
-        smaller one's radius, less `slack` pixels, and that radius is at least `min_radius`.
-        """
-        return _merge(self.radii, self.pairs, self.saddles, waist, min_radius, slack)
+    def merged(self, rule: MergeRule) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
+        """Join basins. Give the widest one of each one's group, and at those the group's moments."""
+        moments = self.moments.copy()
+        return _merge(self.radii, moments, self.pairs, self.saddles, np.array(rule, float)), moments
 
     def paint(self, values: NDArray[Any]) -> NDArray[np.int32]:
         """Give the (z, y, x) image in which each basin has its value."""
         flat = np.zeros(len(self._basin), np.int32)
         flat[self._pixels] = values[self._basin[self._pixels]]
         return self._grid.unpad(flat)
-
-
-class PaddedGrid:
-    """Flat indices into a volume with a rim of zeros. A single plane gets no rim in depth."""
-
-    def __init__(self, shape: tuple[int, ...], steps: NDArray[np.float64]) -> None:
-        self.ndim = 3 if shape[0] > 1 else 2
-        self.shape = (shape[0] + 2 * (self.ndim == 3), shape[1] + 2, shape[2] + 2)
-        self._inner = (..., *[slice(1, -1)] * self.ndim)
-        self.strides = np.array([self.shape[1] * self.shape[2], self.shape[2], 1][-self.ndim :])
-        self.steps = steps[-self.ndim :].copy()
-        moves = _moves(self.ndim)
-        self.offsets = moves @ self.strides
-        self.lengths = np.linalg.norm(moves * self.steps, axis=1)
-
-    def pad(self, volume: NDArray[Any], dtype: type) -> NDArray[Any]:
-        padded: NDArray[Any] = np.zeros(self.shape, dtype)
-        padded[self._inner] = volume
-        return padded.ravel()
-
-    def unpad(self, flat: NDArray[Any]) -> NDArray[Any]:
-        return flat.reshape(self.shape)[self._inner]
-
-
-@cache
-def _moves(ndim: int) -> NDArray[np.int64]:
-    return np.array([move for move in product((-1, 0, 1), repeat=ndim) if any(move)])
-
-
-@njit(nogil=True, cache=True)
-def _distances(
-    regions: NDArray[np.int32],
-    pixels: NDArray[np.int64],
-    strides: NDArray[np.int64],
-    steps: NDArray[np.float64],
-) -> NDArray[np.float32]:
-    """Felzenszwalb and Huttenlocher's exact transform, along each run of one label."""
-    squared = np.zeros(len(regions), np.float32)
-    longest = strides[-2]
-    for axis in range(len(strides) - 1):
-        longest = max(longest, (strides[axis - 1] if axis else len(regions)) // strides[axis])
-    heights, bounds = np.empty(longest + 1), np.empty(longest + 1)
-    apexes = np.empty(longest + 1, np.int64)
-    for axis in range(len(strides) - 1, -1, -1):
-        stride, unit = strides[axis], steps[axis] ** 2
-        for first in pixels:
-            if regions[first - stride] == regions[first]:
-                continue
-            n = 1
-            while regions[first + n * stride] == regions[first]:
-                n += 1
-            if stride == 1:
-                for i in range(n):
-                    squared[first + i] = unit * min(i + 1, n - i) ** 2
-                continue
-            for i in range(n):
-                heights[i + 1] = squared[first + i * stride] / unit
-            # A stack often cuts through every cell, so its first and last planes are no edge.
-            is_depth = len(strides) == 3 and axis == 0
-            heights[0] = _FAR if is_depth and first < 2 * stride else 0
-            heights[n + 1] = _FAR if is_depth and first + (n + 1) * stride >= len(regions) else 0
-            top, apexes[0], bounds[0] = 0, 0, -np.inf
-            for i in range(1, n + 2):
-                while True:
-                    j = apexes[top]
-                    crossing = (heights[i] - heights[j] + i * i - j * j) / (2 * (i - j))
-                    if crossing > bounds[top]:
-                        break
-                    top -= 1
-                top += 1
-                apexes[top], bounds[top] = i, crossing
-            for i in range(n, 0, -1):
-                while bounds[top] > i:
-                    top -= 1
-                j = apexes[top]
-                squared[first + (i - 1) * stride] = unit * (heights[j] + (i - j) ** 2)
-    for pixel in pixels:
-        squared[pixel] = np.sqrt(squared[pixel])
-    return squared
 
 
 @njit(nogil=True, cache=True)
@@ -207,29 +155,88 @@ def _contacts(
 
 
 @njit(nogil=True, cache=True)
+def _moments(
+    pixels: NDArray[np.int64], basin: NDArray[np.int32], count: int, height: int, width: int
+) -> NDArray[np.float64]:
+    moments = np.zeros((count, 4, 4))
+    i = 0
+    while i < len(pixels):
+        first, n = pixels[i], 1
+        while i + n < len(pixels) and pixels[i + n] == first + n:
+            if basin[first + n] != basin[first]:
+                break
+            n += 1
+        row = first // width
+        centre = (1.0, float(row // height), float(row % height), first % width + (n - 1) / 2)
+        for a in range(4):
+            for b in range(4):
+                moments[basin[first], a, b] += n * centre[a] * centre[b]
+        moments[basin[first], 3, 3] += n * (n * n - 1) / 12
+        i += n
+    return moments
+
+
+@njit(nogil=True, cache=True)
 def _merge(
     radii: NDArray[np.float32],
+    moments: NDArray[np.float64],
     pairs: NDArray[np.int32],
     saddles: NDArray[np.float32],
-    waist: float,
-    min_radius: float,
-    slack: float,
+    rule: NDArray[np.float64],
 ) -> NDArray[np.int64]:
+    waist, slack, ellipse, small, large, size = rule
     parent = np.arange(len(radii))
-    for edge in range(len(saddles)):
-        a, b = find_root(parent, pairs[edge, 0]), find_root(parent, pairs[edge, 1])
+    both = np.empty((4, 4))
+    # The second round asks again about pairs that have grown since.
+    for turn in range(2 * len(saddles)):
+        edge = turn % len(saddles)
+        a, b = _root(parent, np.int64(pairs[edge, 0])), _root(parent, np.int64(pairs[edge, 1]))
+        if a == b:
+            continue
         if radii[a] < radii[b]:
             a, b = b, a
-        if radii[b] < min_radius or saddles[edge] >= waist * radii[b] - slack:
+        for i in range(16):
+            both[i // 4, i % 4] = moments[a, i // 4, i % 4] + moments[b, i // 4, i % 4]
+        first, second = moments[a, 0, 0], moments[b, 0, 0]
+        score = (saddles[edge] + slack) / radii[b] - waist
+        if ellipse:
+            apart = _likeness(moments[a]) * first + _likeness(moments[b]) * second
+            score += ellipse * (_likeness(both) - apart / (first + second))
+        score -= small * np.log(min(first, second) / size)
+        if score >= large * np.log((first + second) / size):
             parent[b] = a
+            for i in range(16):
+                moments[a, i // 4, i % 4] = both[i // 4, i % 4]
     for index in range(len(parent)):
-        parent[index] = find_root(parent, index)
+        parent[index] = _root(parent, index)
     return parent
 
 
-@njit("int64(int64[::1], int64)", nogil=True, cache=True)
-def find_root(parent: NDArray[np.int64], index: int) -> int:
-    """Find a set's representative in a union-find forest, shortening the path."""
+@njit(nogil=True, cache=True)
+def likeness(moments: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Rate how much like an ellipse or ellipsoid each object is, from its moments."""
+    rates = np.empty(len(moments))
+    for index in range(len(moments)):
+        rates[index] = _likeness(moments[index])
+    return rates
+
+
+@njit(nogil=True, cache=True)
+def _likeness(m: NDArray[np.float64]) -> float:
+    """Compare a size with that of the ellipse or ellipsoid of equal moments: 1 at best."""
+    n = m[0, 0]
+    z, y, x = m[0, 1] / n, m[0, 2] / n, m[0, 3] / n
+    zz, yy, xx = m[1, 1] / n - z * z, m[2, 2] / n - y * y + 1 / 12, m[3, 3] / n - x * x + 1 / 12
+    zy, zx, yx = m[1, 2] / n - z * y, m[1, 3] / n - z * x, m[2, 3] / n - y * x
+    flat = yy * xx - yx * yx
+    if zz < 1e-9:
+        return n / (4 * np.pi * np.sqrt(flat))
+    spread = (zz + 1 / 12) * flat - zy * (zy * xx - yx * zx) + zx * (zy * yx - yy * zx)
+    return (n / (4 / 3 * np.pi * np.sqrt(125 * spread))) ** (2 / 3)
+
+
+@njit(nogil=True, cache=True)
+def _root(parent: NDArray[np.int64], index: int) -> int:
     while parent[index] != index:
         parent[index] = parent[parent[index]]
         index = parent[index]

@@ -14,18 +14,21 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from chromacell.cells.measure import among, as_table, measure_box
-from chromacell.cells.scene import Scene, make_box
-from chromacell.cells.segment import Survey, segment, survey
+from chromacell.cells.masks import among, kept
+from chromacell.cells.measure import as_table, measure_box
+from chromacell.cells.scene import Scene, View, make_box
+from chromacell.cells.segment import segment
 from chromacell.cells.shape import Columns
 from chromacell.cells.sums import bounding_boxes
+from chromacell.cells.survey import Survey, sample_views, take_survey
 from chromacell.image import Box, Triple
 from chromacell.model.tiles import tile_boxes
 from chromacell.threads import map_threads
 
 BLOCK_2D = (1, 1024, 1024)
 BLOCK_3D = (64, 256, 256)
-MAX_HALO = 512
+MAX_HALO_2D = 512
+MAX_HALO_3D = 96
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,7 +100,7 @@ class CellFinder:
     def survey(self, t: int) -> Survey:
         """Take the statistics of a time point, once. Call it before sending the finder away."""
         if t not in self._surveys:
-            self._surveys[t] = survey(self.scene, t)
+            self._surveys[t] = take_survey(self.scene, sample_views(self.scene, t))
         return self._surveys[t]
 
     def tiles(self) -> Generator[Tile, None, None]:
@@ -113,39 +116,43 @@ class CellFinder:
 
     def find(self, box: Box) -> FoundBlock:
         """Find and measure the cells that touch a block. Any thread may call this."""
-        scene, found = self.scene, self.survey(box.t)
-        limit = scene.frame.volume_shape
-        most = MAX_HALO // 8 if scene.is_3d else MAX_HALO
-        halo = min(max(8 * found.radius, 16), most)
-        trust = scene.trust if scene.is_predicted else ()
+        scene, limit = self.scene, self.scene.frame.volume_shape
+        most = MAX_HALO_3D if scene.is_3d else MAX_HALO_2D
+        whole = self._read(box) if box.shape == limit else None
+        found = self.survey(box.t) if whole is None else take_survey(scene, [whole])
+        halo = min(max(found.reach, 16), most)
         while True:
             z, y, x = (math.ceil(halo / step) for step in scene.steps)
-            window = box.grown((z, y, x), limit)
-            maps = scene.read(window, "classes", *trust)
-            labels, parts = segment(scene, found, window, maps["classes"])
-            bounds = bounding_boxes(np.ascontiguousarray(labels), int(labels.max()))
-            core = box.within(window)
-            touching = bounding_boxes(np.ascontiguousarray(labels[core]), len(bounds))[:, 3] > 0
-            cut = touching & _cut_by(window, bounds, limit)
+            view = whole or self._read(box.grown((z, y, x), limit))
+            cells = segment(view, scene, found)
+            bounds = bounding_boxes(cells.labels, cells.total)
+            core = _overlap(box, cells.box).within(cells.box)
+            touching = bounding_boxes(cells.labels[core].copy(), cells.total)[:, 3] > 0
+            bounds += cells.box.start * 2
+            cut = touching & _cut_by(view.box, bounds, limit)
             if halo >= most or not cut.any():
                 break
             halo = min(3 * halo, most)
         if cut.any():
             # No window holds these giants, so each block keeps its own part of them.
-            outside = np.ones(labels.shape, bool)
-            outside[core] = False
-            labels[outside & np.r_[False, cut][labels]] = 0
+            beyond = np.r_[False, cut][cells.labels]
+            beyond[core] = False
+            cells.labels[beyond] = 0
 
-        predicted = maps["classes"][core]
+        predicted = view.maps["classes"][box.within(view.box)]
         classes = predicted.copy()
-        classes[among(classes, scene.setup.values)] = found.background
-        extent = _around(window, bounds[touching])
-        crop = extent.within(window)
-        labels, parts = _kept(labels[crop], touching), parts[crop]
-        at_hand = {name: maps[name][crop] for name in trust} or None
+        np.copyto(classes, found.background, where=among(classes, scene.setup.values))
+        extent = _around(cells.box, bounds[touching])
+        labels, parts = (array[extent.within(cells.box)] for array in (cells.labels, cells.parts))
+        labels = labels if touching.all() else kept(labels, touching)
         numbers = np.arange(touching.sum()) + 1
-        columns = measure_box(scene, extent, labels, parts, numbers, at_hand)
+        columns = measure_box(scene, view.part(extent), labels, parts, numbers)
         return FoundBlock(box, classes, predicted, extent, labels, parts, columns)
+
+    def _read(self, box: Box) -> View:
+        # A model gives all its maps in one pass.
+        trust = self.scene.trust if self.scene.is_predicted else ()
+        return self.scene.view(box, "classes", *trust)
 
 
 class Stitcher:
@@ -204,9 +211,10 @@ class Stitcher:
         cores = labels[among(found.parts, self.scene.setup.kinds)]
         left = np.bincount(cores, minlength=count + 1)[1:]
         keep = (lost == 0) | (left > lost)
-        labels, numbers = _kept(labels, keep), np.arange(keep.sum()) + 1
+        labels, numbers = kept(labels, keep), np.arange(keep.sum()) + 1
         if lost[keep].any():
-            return labels, measure_box(self.scene, found.extent, labels, found.parts, numbers)
+            view = self.scene.view(found.extent)
+            return labels, measure_box(self.scene, view, labels, found.parts, numbers)
         columns = {name: values[keep] for name, values in found.columns.items()}
         return labels, columns | {"label": numbers}
 
@@ -226,25 +234,17 @@ def _finished(block: Box, extent: Box) -> NDArray[np.bool_]:
 
 
 def _cut_by(window: Box, bounds: NDArray[np.int64], limit: Triple) -> NDArray[np.bool_]:
-    before = (bounds[:, :3] == 0) & np.greater(window.start, 0)
-    after = (bounds[:, 3:] == window.shape) & np.less(window.stop, limit)
+    before = (bounds[:, :3] == window.start) & np.greater(window.start, 0)
+    after = (bounds[:, 3:] == window.stop) & np.less(window.stop, limit)
     return np.asarray((before | after).any(axis=1))
 
 
 def _around(window: Box, bounds: NDArray[np.int64]) -> Box:
     if not len(bounds):
         return make_box(window.t, window.start, np.add(window.start, 1))
-    start, stop = bounds[:, :3].min(axis=0), bounds[:, 3:].max(axis=0)
-    return make_box(window.t, start + window.start, stop + window.start)
+    return make_box(window.t, bounds[:, :3].min(axis=0), bounds[:, 3:].max(axis=0))
 
 
 def _overlap(first: Box, second: Box) -> Box:
     start = np.maximum(first.start, second.start)
     return make_box(first.t, start, np.maximum(np.minimum(first.stop, second.stop), start))
-
-
-def _kept(labels: NDArray[np.int32], keep: NDArray[np.bool_]) -> NDArray[np.int32]:
-    """Keep the chosen labels, counted from 1 without gaps."""
-    numbers = np.zeros(len(keep) + 1, np.int32)
-    numbers[1:][keep] = np.arange(keep.sum()) + 1
-    return numbers.take(labels)

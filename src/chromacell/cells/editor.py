@@ -11,10 +11,10 @@ from numpy.typing import ArrayLike, NDArray
 
 from chromacell.cells.cut import cut_along
 from chromacell.cells.given import label_boxes, only
-from chromacell.cells.measure import among, as_table, commonest, measure_box
+from chromacell.cells.masks import among, background_class, commonest
+from chromacell.cells.measure import as_table, measure_box
 from chromacell.cells.result import Cells
 from chromacell.cells.scene import make_box
-from chromacell.cells.segment import background_class
 from chromacell.image import Box
 
 
@@ -204,7 +204,7 @@ class CellEditor:
             local = tuple((pixels - start).T)
             new_labels[local], new_classes[local] = labels, classes
             left, scene = np.intersect1d(touched, new_labels), self.cells.scene
-            columns = measure_box(scene, box, only(new_labels, left), new_classes, left)
+            columns = measure_box(scene, scene.view(box), only(new_labels, left), new_classes, left)
             rows = as_table(scene, [columns])
         self._undone = [_Patch(edit, box, where, labels, classes, removed, rows)]
         change = self.redo()

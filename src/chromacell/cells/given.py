@@ -7,7 +7,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from chromacell.cells.blocks import CellFinder
-from chromacell.cells.measure import among, as_table, measure_box
+from chromacell.cells.masks import among
+from chromacell.cells.measure import as_table, measure_box
 from chromacell.cells.result import Cells
 from chromacell.cells.scene import Scene, label_frame, make_box, whole_numbers
 from chromacell.cells.settings import CellSettings
@@ -113,6 +114,8 @@ def _measure_grid(
     def measure(group: tuple[Box, NDArray[np.int64]]) -> Columns:
         box, numbers = group
         where = (box.t, *box.slices)
-        return measure_box(scene, box, only(labels[where], numbers), classes[where], numbers)
+        return measure_box(
+            scene, scene.view(box), only(labels[where], numbers), classes[where], numbers
+        )
 
     return as_table(scene, list(map_threads(measure, groups)))

@@ -8,22 +8,21 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from chromacell.cells.scene import Scene
+from chromacell.cells.masks import among, commonest
+from chromacell.cells.scene import Scene, View
 from chromacell.cells.shape import Columns, Shapes, count_lobes, powered, ratio
 from chromacell.cells.sums import bounding_boxes, intensity_sums
 from chromacell.image import Box, Image
-from chromacell.model.engine import Maps
 
 _TRUST_COLUMNS = {"confidence": "confidence", "unfamiliar": "unfamiliar_share"}
 
 
 def measure_box(
     scene: Scene,
-    box: Box,
+    view: View,
     labels: NDArray[np.int32],
     classes: NDArray[np.uint8],
     numbers: NDArray[Any],
-    maps: Maps | None = None,
 ) -> Columns:
     """Measure the cells that lie whole in a box. A row is the same whichever box holds its cell.
 
@@ -33,10 +32,8 @@ def measure_box(
         The box as (z, y, x), with its cells counted from 1 without gaps.
     numbers
         What to call each cell in the column "label".
-    maps
-        The scene's `trust` maps for the box, if they are at hand.
     """
-    setup, count = scene.setup, len(numbers)
+    setup, box, count = scene.setup, view.box, len(numbers)
     unit, ndim = "um" if scene.spacing else "px", 3 if scene.is_3d else 2
     size = f"{'volume' if scene.is_3d else 'area'}_{powered(unit, ndim)}"
     labels = np.ascontiguousarray(labels)
@@ -64,13 +61,13 @@ def measure_box(
     starts, stops = boxes[:, :3] + box.start, boxes[:, 3:] + box.start
     columns["on_border"] = ((starts == 0) | (stops == scene.frame.volume_shape))[:, -ndim:].any(1)
     columns |= _positions(scene, starts + cell.centres) | shapes
-    if scene.image is not None:
-        columns |= _intensities(scene.image, box, compartments, boxes)
-    if scene.trust and count and maps is None:
-        maps = scene.read(box, *scene.trust)
+    if scene.image is not None and view.pixels is not None:
+        columns |= _intensities(view.pixels, _channel_names(scene.image), compartments, boxes)
+    maps = {name: np.zeros((1, 1, 1)) for name in scene.trust} | dict(view.maps)
+    if count:
+        maps |= scene.read(box, *(name for name in scene.trust if name not in view.maps))
     for name in scene.trust:
-        means = _statistics(labels, boxes, maps[name][..., None])[0, :, 0] if maps else np.empty(0)
-        columns[_TRUST_COLUMNS[name]] = means
+        columns[_TRUST_COLUMNS[name]] = _statistics(labels, boxes, maps[name][..., None])[0, :, 0]
     return columns
 
 
@@ -78,7 +75,8 @@ def no_cells(scene: Scene) -> Columns:
     """Give the scene's columns, with no rows."""
     box = Box(0, (0, 0, 0), (1, 1, 1))
     labels, classes = np.zeros(box.shape, np.int32), np.zeros(box.shape, np.uint8)
-    return measure_box(scene, box, labels, classes, np.empty(0))
+    view = View(box, np.zeros((*box.shape, scene.frame.n_channels)), {})
+    return measure_box(scene, view, labels, classes, np.empty(0))
 
 
 def as_table(scene: Scene, parts: Sequence[Columns]) -> pd.DataFrame:
@@ -90,24 +88,6 @@ def as_table(scene: Scene, parts: Sequence[Columns]) -> pd.DataFrame:
     if scene.setup.types is not None:
         table.insert(1, "type", scene.setup.types.predict(table).astype(str))
     return table
-
-
-def among(classes: NDArray[np.uint8], values: Sequence[int]) -> NDArray[np.bool_]:
-    """Mark the pixels that have one of a few classes. It is much faster than ``np.isin``."""
-    mask = classes == values[0] if values else np.zeros(classes.shape, bool)
-    for value in values[1:]:
-        mask |= classes == value
-    return mask
-
-
-def commonest(
-    labels: NDArray[np.int32], classes: NDArray[np.uint8], values: Sequence[int], count: int
-) -> NDArray[np.uint8]:
-    """Give, for labels 0 to `count`, which of the class `values` most of its pixels have."""
-    if len(values) == 1:
-        return np.full(count + 1, values[0], np.uint8)
-    votes = [np.bincount(labels[classes == value], minlength=count + 1) for value in values]
-    return np.array(values, np.uint8)[np.argmax(votes, axis=0)]
 
 
 def _cell_classes(
@@ -128,11 +108,12 @@ def _positions(scene: Scene, centres: NDArray[np.float64]) -> Columns:
 
 
 def _intensities(
-    image: Image, box: Box, compartments: dict[str, NDArray[np.int32]], boxes: NDArray[np.int64]
+    pixels: NDArray[Any],
+    channels: Sequence[str],
+    compartments: dict[str, NDArray[np.int32]],
+    boxes: NDArray[np.int64],
 ) -> Columns:
-    pixels = image.block(box) if len(boxes) else np.zeros((1, 1, 1, image.n_channels))
     pixels = np.ascontiguousarray(pixels, np.float32)
-    channels = _channel_names(image)
     columns = {}
     for prefix, labels in compartments.items():
         results = _statistics(labels, boxes, pixels)

@@ -1,9 +1,7 @@
 """The inputs that cells are found in, read box by box."""
 
-from collections.abc import Iterator
 from functools import cached_property
-from itertools import product
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,9 +15,19 @@ if TYPE_CHECKING:
     from chromacell.model.model import Model
 
 TRUST: tuple[Output, ...] = ("confidence", "unfamiliar")
-_SAMPLE_SIDE = 384
-_SAMPLES_PER_AXIS = 5
-_SAMPLE_DEPTH = 64
+
+
+class View(NamedTuple):
+    """What has been read of a box: its (z, y, x, channel) pixels, if any, and some of its maps."""
+
+    box: Box
+    pixels: NDArray[Any] | None
+    maps: Maps
+
+    def part(self, box: Box) -> "View":
+        crop = box.within(self.box)
+        pixels = None if self.pixels is None else self.pixels[crop]
+        return View(box, pixels, {name: values[crop] for name, values in self.maps.items()})
 
 
 class Scene:
@@ -109,19 +117,16 @@ class Scene:
             maps["classes"] = whole_numbers(maps["classes"], np.uint8)
         return maps
 
+    def view(self, box: Box, *outputs: Output) -> View:
+        """Read the pixels of a box, and the named maps."""
+        return View(
+            box, None if self.image is None else self.image.block(box), self.read(box, *outputs)
+        )
+
     @property
     def is_predicted(self) -> bool:
         """Whether the classes are computed as they are read."""
         return "classes" not in self._maps
-
-    def sample_boxes(self, t: int) -> Iterator[Box]:
-        """Give the fixed boxes that stand for a time point: all of it, unless it is large."""
-        depth, height, width = self.frame.volume_shape
-        per_axis = 2 if self.is_3d else _SAMPLES_PER_AXIS
-        first = max(depth - _SAMPLE_DEPTH, 0) // 2
-        spans = [_spans(length, per_axis) for length in (height, width)]
-        for (top, bottom), (left, right) in product(*spans):
-            yield Box(t, (first, top, left), (min(first + _SAMPLE_DEPTH, depth), bottom, right))
 
     def _spacing(self) -> dict[str, float]:
         settings = self.setup.settings
@@ -164,13 +169,6 @@ def whole_numbers(values: NDArray[Any], dtype: type[np.integer]) -> NDArray[Any]
             f"{np.iinfo(dtype).max}, such as the result of model.predict."
         )
     return converted
-
-
-def _spans(length: int, count: int) -> list[tuple[int, int]]:
-    if length <= count * _SAMPLE_SIDE:
-        return [(0, length)]
-    starts = [(2 * i + 1) * length // (2 * count) - _SAMPLE_SIDE // 2 for i in range(count)]
-    return [(start, start + _SAMPLE_SIDE) for start in starts]
 
 
 def make_box(t: int, start: Any, stop: Any) -> Box:

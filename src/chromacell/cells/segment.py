@@ -1,84 +1,112 @@
 """From the classes in one window to numbered cells."""
 
-from dataclasses import dataclass
-from typing import Any
+from typing import NamedTuple
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from chromacell.cells.basins import Basins
-from chromacell.cells.scene import Scene
+from chromacell.cells.bodies import join_cells
+from chromacell.cells.levels import place_edges
+from chromacell.cells.masks import Labels, Mask, among, around, commonest, kept
+from chromacell.cells.objects import split_objects
+from chromacell.cells.polish import polish_cells
+from chromacell.cells.scene import Scene, View, make_box
+from chromacell.cells.sums import bounding_boxes
+from chromacell.cells.survey import Survey, Typical
 from chromacell.image import Box
 
-
-@dataclass(frozen=True)
-class Survey:
-    """What a fixed sample of a time point tells about all of it."""
-
-    radius: float
-    size: float
-    background: int
+_MIN_RADIUS_TO_POLISH = 5
 
 
-def survey(scene: Scene, t: int) -> Survey:
-    counts = np.zeros(256)
-    radii, sizes = [], []
-    for box in scene.sample_boxes(t):
-        classes = scene.read(box, "classes")["classes"]
-        counts += np.bincount(classes[:, ::4, ::4].ravel(), minlength=256)
-        basins = Basins(np.isin(classes, scene.setup.nucleus or scene.setup.kinds), scene.steps)
-        group = basins.merged(0.9)
-        size = np.bincount(group, basins.sizes, len(group))
-        radii.append(basins.radii[size > 0])
-        sizes.append(size[size > 0])
-    counts[list(scene.setup.values)] = 0
-    radius, size = np.concatenate(radii), np.concatenate(sizes)
-    if not len(size):
-        return Survey(4, 50, int(counts.argmax()))
-    typical = [np.quantile(v, 0.5, weights=size, method="inverted_cdf") for v in (radius, size)]
-    return Survey(float(typical[0]), float(typical[1]), int(counts.argmax()))
+class Segmented(NamedTuple):
+    """The cells in `box`, counted from 1 without gaps, and the class of each of their pixels."""
+
+    box: Box
+    labels: Labels
+    parts: NDArray[np.uint8]
+    total: int
 
 
-def segment(
-    scene: Scene, found: Survey, box: Box, classes: NDArray[np.uint8]
-) -> tuple[NDArray[np.int32], NDArray[np.uint8]]:
-    """Give the cells of a window, and the class of each of their pixels."""
+def segment(view: View, scene: Scene, survey: Survey) -> Segmented:
+    """Find the nucleated cells of a window, and then the others in the room that is left."""
     setup = scene.setup
-    labels = np.zeros(classes.shape, np.int32)
-    parts = np.zeros(classes.shape, np.uint8)
-    for kinds, around in ((setup.nucleus, setup.cytoplasm), (setup.anucleate, ())):
-        if not kinds:
-            continue
-        core = np.isin(classes, kinds)
-        mask = _filled(core | np.isin(classes, around)) & (labels == 0)
-        basins = Basins(mask, scene.steps)
-        pieces = basins.paint(basins.merged(0.9, 0.4 * found.radius) + 1)
-        votes = np.array(
-            [np.bincount(pieces[classes == k], minlength=pieces.max() + 1) for k in kinds]
+    view = _occupied(view, scene, survey)
+    classes = view.maps["classes"]
+    if setup.cytoplasm:
+        labels, nuclei = _whole_cells(view, scene, survey)
+    else:
+        labels = _objects(view, scene, survey, setup.nucleus, survey.nucleus)
+        nuclei = labels > 0
+    count = int(labels.max())
+    parts = _painted(labels, classes, setup.nucleus, count)
+    if setup.cytoplasm:
+        cytoplasm = np.where(among(classes, setup.cytoplasm), classes, setup.cytoplasm[0])
+        parts = np.where(nuclei, parts, cytoplasm)
+    if setup.anucleate:
+        others = _objects(view, scene, survey, setup.anucleate, survey.anucleate, labels > 0)
+        inside = others > 0
+        np.copyto(parts, _painted(others, classes, setup.anucleate, others.max()), where=inside)
+        np.add(others, count, out=labels, where=inside)
+        count += int(others.max())
+    present = bounding_boxes(labels, count)[:, 3] > 0
+    labels = labels if present.all() else kept(labels, present)
+    return Segmented(view.box, labels, parts, int(present.sum()))
+
+
+def _occupied(view: View, scene: Scene, survey: Survey) -> View:
+    """Leave out the empty rim of a window, which is most of it where cells are few."""
+    margin = int(3 * max(survey.nucleus.radius, survey.anucleate.radius)) + 2
+    crop = around(among(view.maps["classes"], scene.setup.values), margin)
+    start, stop, _ = np.transpose([s.indices(n) for s, n in zip(crop, view.box.shape, strict=True)])
+    return view.part(make_box(view.box.t, start + view.box.start, stop + view.box.start))
+
+
+def _objects(
+    view: View,
+    scene: Scene,
+    survey: Survey,
+    values: tuple[int, ...],
+    typical: Typical,
+    taken: Mask | None = None,
+) -> Labels:
+    classes, settings = view.maps["classes"], scene.setup.settings
+    mask, relief = among(classes, values), None
+    if not mask.any():
+        return np.zeros(mask.shape, np.int32)
+    contrasts = [survey.contrasts[value] for value in values if value in survey.contrasts]
+    if contrasts and view.pixels is not None:
+        mask, relief = place_edges(mask, survey.tone(view.pixels), contrasts, typical.radius)
+    if taken is not None:
+        mask &= ~taken
+    objects = split_objects(mask, typical, scene.steps, settings.split, settings.min_size, relief)
+    return np.ascontiguousarray(objects.labels if taken is None else objects.labels * ~taken)
+
+
+def _whole_cells(view: View, scene: Scene, survey: Survey) -> tuple[Labels, Mask]:
+    classes, setup = view.maps["classes"], scene.setup
+    nuclei, cytoplasm = among(classes, setup.nucleus), among(classes, setup.cytoplasm)
+    contrasts = [survey.contrasts[value] for value in setup.nucleus if value in survey.contrasts]
+    has_outlines = not scene.is_3d and survey.nucleus.radius >= _MIN_RADIUS_TO_POLISH
+    if contrasts and view.pixels is not None and not has_outlines:
+        body = nuclei | cytoplasm
+        nuclei = (
+            body
+            & place_edges(nuclei, survey.tone(view.pixels), contrasts, survey.nucleus.radius)[0]
         )
-        keep = votes.sum(axis=0) >= max(setup.settings.min_size * found.size, 1)
-        keep[0] = False
-        inside = keep[pieces]
-        labels[inside] = labels.max() + keep.cumsum()[pieces[inside]]
-        parts[inside] = np.array(kinds)[votes.argmax(axis=0)][pieces[inside]]
-        if around:
-            parts[inside & ~core] = around[0]
-    return labels, parts
+        cytoplasm = body
+    labels = join_cells(nuclei, cytoplasm, survey.nucleus, scene.steps, setup.settings)
+    labels = np.ascontiguousarray(labels)
+    nuclei &= labels > 0
+    stands_out = any(value in survey.contrasts for value in setup.nucleus + setup.cytoplasm)
+    if stands_out and view.pixels is not None and has_outlines:
+        polish_cells(labels[0], nuclei[0], view.pixels[0], survey.tone)
+    return labels, nuclei
 
 
-def _filled(mask: NDArray[Any]) -> NDArray[np.bool_]:
-    filled = mask.copy()
-    for plane in filled:
-        _, gaps = cv2.connectedComponents(
-            np.pad(~plane, 1, constant_values=True).view(np.uint8), connectivity=4
-        )
-        plane |= gaps[1:-1, 1:-1] > 1
-    return filled
-
-
-def background_class(classes: NDArray[np.uint8], cell_values: tuple[int, ...]) -> int:
-    """Give the commonest class that is no part of a cell, or else 0."""
-    counts = np.bincount(classes[..., ::4, ::4].ravel(), minlength=256)
-    counts[list(cell_values)] = 0
-    return int(counts.argmax())
+def _painted(
+    labels: Labels, classes: NDArray[np.uint8], values: tuple[int, ...], count: int
+) -> NDArray[np.uint8]:
+    """Give all the pixels of each object the class that most of them have."""
+    if len(values) < 2:
+        return np.full(labels.shape, values[0] if values else 0, np.uint8)
+    return commonest(labels, classes, values, count).take(labels)

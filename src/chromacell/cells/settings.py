@@ -28,6 +28,6 @@ class CellSettings(Settings):
     pixel_size: float = field(default=0.0, metadata={"min": 0, "max": 10_000, "step": 0.001})
     z_step: float = field(default=0.0, metadata={"min": 0, "max": 10_000, "step": 0.001})
     diameter: float = field(default=0.0, metadata={"min": 0, "max": 1000, "step": 1})
-    min_size: float = field(default=0.15, metadata={"min": 0, "max": 1, "step": 0.05})
+    min_size: float = field(default=0.12, metadata={"min": 0, "max": 1, "step": 0.01})
     split: float = field(default=0.5, metadata={"min": 0, "max": 1, "step": 0.05})
     refine: bool = True

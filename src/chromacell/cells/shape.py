@@ -7,12 +7,12 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from chromacell.cells.basins import Basins
+from chromacell.cells.basins import Basins, MergeRule
 from chromacell.cells.sums import convex_areas, shape_sums
 
 Columns: TypeAlias = dict[str, NDArray[Any]]
 
-_LOBE_WAIST = 0.7
+_ONE_LOBE = MergeRule(waist=0.7)
 _LOBE_SHARE = 0.06
 
 
@@ -68,7 +68,7 @@ class Shapes:
 def count_lobes(nuclei: NDArray[np.int32], count: int, steps: NDArray[np.float64]) -> NDArray[Any]:
     """Count the parts of each nucleus that lie apart or are joined by a narrow neck."""
     basins = Basins(nuclei, steps)
-    sizes = np.bincount(basins.merged(_LOBE_WAIST), basins.sizes, len(basins.sizes))
+    sizes = np.bincount(basins.merged(_ONE_LOBE)[0], basins.sizes, len(basins.sizes))
     totals = np.bincount(basins.regions, sizes, count + 1)
     lobes = np.bincount(
         basins.regions[sizes >= _LOBE_SHARE * totals[basins.regions]], minlength=count + 1

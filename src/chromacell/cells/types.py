@@ -18,6 +18,9 @@ _NOT_FEATURES = re.compile(
     re.IGNORECASE,
 )
 _CLIP = 5.0
+_BLUR = 15
+_BLURRED_EXAMPLES = 1500
+_EXAMPLES_PER_PROTOTYPE = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -136,12 +139,21 @@ def train_cell_types(table: "pd.DataFrame", names: Iterable[Any] | Mapping[int, 
 
 
 def _learn(features: NDArray[Any], owners: NDArray[Any]) -> tuple[NDArray[Any], ...]:
-    types = np.arange(owners.max() + 1)
-    means = np.array([features[owners == one].mean(axis=0) for one in types])
-    residuals = features - means[owners]
-    within = 0.7 * residuals.T @ residuals / len(features) + 0.15 * np.eye(features.shape[1])
-    metric = np.linalg.cholesky(np.linalg.inv(within))
-    return metric, means @ metric, types
+    """Give the metric, the prototypes and their types."""
+    from chromacell.learning.metric import metric_lvq
+
+    # There are fewer examples than columns. Blurring each one, and the more so the fewer they
+    # are, keeps the metric from leaning on differences that are mere chance.
+    counts = np.bincount(owners)
+    means = np.array([features[owners == one].mean(axis=0) for one in range(len(counts))])
+    blur = np.sqrt(((features - means[owners]).var(axis=0) + 0.02) * _BLUR / len(features))
+    copies = max(_BLURRED_EXAMPLES // len(features), 1)
+    blurred = np.tile(features, (copies, 1))
+    blurred += blur * np.random.default_rng(0).normal(size=blurred.shape)
+    per_type = int(np.clip(np.median(counts) // _EXAMPLES_PER_PROTOTYPE, 1, 4))
+    codebook = metric_lvq(blurred, np.tile(owners, copies), per_type, 0.3)
+    metric = codebook.projection.astype(float)
+    return metric, codebook.prototypes + codebook.center @ metric, codebook.classes.astype(np.int64)
 
 
 def _examples(

@@ -1,0 +1,126 @@
+"""Joining nuclear lobes and their cytoplasm into cells."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from chromacell.cells.basins import Basins, MergeRule
+from chromacell.cells.distance import spread
+from chromacell.cells.masks import Holes, Labels, Mask
+from chromacell.cells.objects import MIN_PIXELS, Objects, gather, split_objects, waist
+from chromacell.cells.settings import CellSettings
+from chromacell.cells.survey import Typical
+
+_BODY_WAIST = 0.85
+_MAX_LOBES = 6
+_MINOR_LOBE = 0.25
+_ROUND = 1.6  # a round body's area, at most, over that of the largest disc inside it
+_CLOSE = 1.4  # how far apart the centres of lobes lie, at most, over the sum of their radii
+
+
+def join_cells(
+    nuclei: Mask,
+    cytoplasm: Mask,
+    typical: Typical,
+    steps: NDArray[np.float64],
+    settings: CellSettings,
+) -> Labels:
+    """Label the cells, which may leave gaps in the numbers.
+
+    All that is nucleus or cytoplasm is cut at its waists into bodies. A body with no nucleus is
+    dropped, one with a single nucleus is a cell, and any other is shared out among its nuclei.
+    """
+    holes = Holes(nuclei | cytoplasm, 2 * typical.area)
+    rule = MergeRule(waist(_BODY_WAIST, settings.split), small=0.1, size=2 * typical.size)
+    bodies = gather(Basins(holes.filled, steps), rule, 1)
+    pieces = split_objects(nuclei, typical, steps, settings.split, settings.min_size / 5)
+    if not len(pieces.sizes):
+        return pieces.labels
+    inside = np.flatnonzero((pieces.labels > 0) & (bodies.labels > 0))
+    piece, body = pieces.labels.flat[inside] - 1, bodies.labels.flat[inside] - 1
+    homes, bodies = _homes(piece, body, pieces, bodies)
+    cells = _link_lobes(pieces, homes, bodies, steps)
+    # A nucleus must be both large and thick enough: the dark rim of a red cell is only the first.
+    large = np.bincount(cells, pieces.sizes) >= max(settings.min_size * typical.size, MIN_PIXELS)
+    thick = np.bincount(cells, pieces.radii**2 >= settings.min_size * typical.radius**2) > 0
+    cells = (cells + 1) * (large & thick)[cells]
+
+    # Most bodies hold one cell, and need no search for the nearest nucleus.
+    owner = np.zeros(len(bodies.sizes) + 1, np.int32)
+    np.maximum.at(owner, homes + 1, cells)
+    shared = np.zeros(len(owner), bool)
+    shared[homes[(cells > 0) & (cells != owner[homes + 1])] + 1] = True
+    labels = (owner * ~shared).take(bodies.labels)
+    if shared.any():
+        regions = bodies.labels * shared.take(bodies.labels)
+        seeds = np.r_[0, cells].take(pieces.labels) * (regions > 0)
+        labels += spread(seeds, regions, steps)
+    holes.reopen_between(labels)
+    return labels
+
+
+def _homes(
+    piece: NDArray[np.int32], body: NDArray[np.int32], pieces: Objects, bodies: Objects
+) -> tuple[NDArray[np.int64], Objects]:
+    """Find the body that holds most of each piece, and mend the cuts that went through one."""
+    pairs, counts = np.unique(piece * np.int64(len(bodies.sizes)) + body, return_counts=True)
+    order = np.argsort(counts, kind="stable")
+    piece, body = np.divmod(pairs[order], len(bodies.sizes))
+    homes = np.zeros(len(pieces.sizes), np.int64)
+    homes[piece] = body
+    crossing = (body != homes[piece]) & (counts[order] > 0.1 * pieces.sizes[piece])
+    if not crossing.any():
+        return homes, bodies
+    group = _groups(len(bodies.sizes), body[crossing], homes[piece[crossing]])
+    radii = np.zeros(len(group))
+    np.maximum.at(radii, group, bodies.radii)
+    labels = np.r_[0, group + 1].astype(np.int32).take(bodies.labels)
+    sizes = np.bincount(group, bodies.sizes, len(group))
+    return group[homes], Objects(labels, sizes, radii, bodies.centres)
+
+
+def _link_lobes(
+    pieces: Objects, homes: NDArray[np.int64], bodies: Objects, steps: NDArray[np.float64]
+) -> NDArray[np.int64]:
+    """Give the pieces of one nucleus one index.
+
+    A few pieces in a round body are lobes. In a body of another shape they are if they lie close.
+    Where a body holds many, it is a sheet of cells, and each piece is a nucleus.
+    """
+    largest = np.zeros(len(bodies.sizes))
+    np.maximum.at(largest, homes, pieces.sizes)
+    majors = np.bincount(homes, pieces.sizes >= _MINOR_LOBE * largest[homes], len(largest))
+    is_3d = len(bodies.labels) > 1
+    is_round = _radii(bodies.sizes, steps, is_3d) ** 2 < _ROUND * bodies.radii**2
+    first = np.zeros(len(largest), np.int64)
+    first[homes] = np.arange(len(homes))
+    whole = (is_round & (majors <= _MAX_LOBES))[homes]
+    starts, ends = [np.flatnonzero(whole)], [first[homes[whole]]]
+
+    order = np.flatnonzero(~whole & (majors[homes] <= _MAX_LOBES))
+    order = order[np.argsort(homes[order], kind="stable")]
+    radii = _radii(pieces.sizes, steps, is_3d)
+    for lag in range(1, min(np.bincount(homes[order], minlength=1).max(), 100)):
+        a, b = order[:-lag], order[lag:]
+        apart = np.linalg.norm((pieces.centres[a] - pieces.centres[b]) * steps, axis=1)
+        close = (homes[a] == homes[b]) & (apart < _CLOSE * (radii[a] + radii[b]))
+        starts.append(a[close])
+        ends.append(b[close])
+    return _groups(len(homes), np.concatenate(starts), np.concatenate(ends))
+
+
+def _radii(
+    sizes: NDArray[np.float64], steps: NDArray[np.float64], is_3d: bool
+) -> NDArray[np.float64]:
+    """Give the radii of the discs or balls of these voxel counts."""
+    if is_3d:
+        return np.cbrt(sizes * steps.prod() * 3 / (4 * np.pi))
+    return np.sqrt(sizes * steps[1:].prod() / np.pi)
+
+
+def _groups(count: int, starts: NDArray[np.int64], ends: NDArray[np.int64]) -> NDArray[np.int64]:
+    """Give each node the lowest index that links lead to. The groups here are always small."""
+    group = np.arange(count)
+    while (group[starts] != group[ends]).any():
+        np.minimum.at(group, starts, group[ends])
+        np.minimum.at(group, ends, group[starts])
+    return group

@@ -1,0 +1,124 @@
+"""Telling a class from its surroundings by the image's own colours."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from chromacell.cells.masks import Mask
+
+_RIDGE = 0.003
+_MIN_SEPARATION = 1.0
+_MIN_PIXELS = 8
+_SAMPLES = 1500
+_HUGE = np.float32(1e15)  # larger values would overflow when squared, so they count as missing
+
+
+@dataclass(frozen=True)
+class Tone:
+    """The scale on which colours are compared.
+
+    A stain absorbs, so it adds up on a log scale. Fluorescence, with a `white` of 0, stays linear.
+    """
+
+    white: float = 0.0
+    origin: float = 0.0
+
+    @classmethod
+    def fit(cls, inside: NDArray[Any], outside: NDArray[Any]) -> "Tone":
+        """Choose the scale from (n, channel) pixels in cells and around them."""
+        if not len(inside) or not len(outside):
+            return cls()
+        level = float(outside.mean())
+        if inside.mean() < level and min(inside.min(), outside.min()) >= 0:
+            return cls(white=level)
+        return cls(origin=level)
+
+    def __call__(self, pixels: NDArray[Any]) -> NDArray[np.float32]:
+        if pixels.dtype == np.uint8 and pixels.size > 256:
+            rows = np.ascontiguousarray(pixels).reshape(len(pixels), -1)
+            return cv2.LUT(rows, self(np.arange(256))).reshape(pixels.shape)
+        values = np.array(pixels, np.float32)
+        values[~(np.abs(values) < _HUGE)] = self.white or self.origin
+        if self.white:
+            return np.log(np.maximum(values, 0) / np.float32(self.white) + np.float32(0.06))
+        return values - np.float32(self.origin)
+
+
+@dataclass(frozen=True, eq=False)
+class Contrast:
+    """Fisher's discriminant: a mix of channels that is 0 around a class and 1 inside it.
+
+    Its `noise` is the standard deviation around the class.
+    """
+
+    weights: NDArray[np.float32]
+    offset: float
+    noise: float
+
+    @classmethod
+    def fit(cls, inside: NDArray[Any], outside: NDArray[Any]) -> "Contrast | None":
+        """Learn from (n, channel) tones. There is none if their colours hardly differ."""
+        if min(len(inside), len(outside)) < _MIN_PIXELS:
+            return None
+        center, scatter = mean_and_scatter(outside)
+        gap = inside.mean(axis=0, dtype=float) - center
+        if not gap.any():
+            return None
+        ridge = _RIDGE * np.trace(scatter) + 1e-6 * gap @ gap
+        weights = np.linalg.solve(scatter + ridge * np.eye(len(gap)), gap)
+        weights /= weights @ gap
+        noise = np.sqrt(max(weights @ scatter @ weights, 0))
+        if noise * _MIN_SEPARATION > 1:
+            return None
+        return cls(weights.astype(np.float32), float(center @ weights), float(noise))
+
+    def __call__(self, tones: NDArray[np.float32]) -> NDArray[np.float32]:
+        return mixed(tones, self.weights[:, None], -self.offset)[..., 0]
+
+
+def mean_and_scatter(values: NDArray[Any]) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """Give the mean and the covariance of (n, channel) values."""
+    scatter, mean = cv2.calcCovarMatrix(
+        values, np.empty(0), cv2.COVAR_NORMAL | cv2.COVAR_ROWS | cv2.COVAR_SCALE, ctype=cv2.CV_64F
+    )
+    return mean[0], scatter
+
+
+def mixed(
+    tones: NDArray[np.float32], matrix: NDArray[Any], offset: Any = 0.0
+) -> NDArray[np.float32]:
+    """Give ``tones @ matrix + offset``, without waking a linear algebra library's threads."""
+    affine = np.empty((matrix.shape[1], len(matrix) + 1), np.float32)
+    affine[:, :-1], affine[:, -1] = matrix.T, offset
+    if tones.shape[-1] > 4:
+        return np.einsum("...c,kc->...k", tones, affine[:, :-1], order="C") + affine[:, -1]
+    rows = np.ascontiguousarray(tones).reshape(1, -1, tones.shape[-1])
+    return np.asarray(cv2.transform(rows, affine)).reshape(*tones.shape[:-1], -1)
+
+
+def some_pixels(pixels: NDArray[Any], mask: Mask) -> NDArray[np.float32]:
+    """Give a few thousand evenly spread pixels of a mask, as (n, channel)."""
+    step = max(int(np.sqrt(np.count_nonzero(mask) / _SAMPLES)), 1)
+    thinned = mask[:, ::step, ::step]
+    return _finite(
+        pixels[:, ::step, ::step][np.unravel_index(np.flatnonzero(thinned), thinned.shape)]
+    )
+
+
+def edge_pixels(pixels: NDArray[Any], inside: Mask, outside: Mask) -> NDArray[np.float32]:
+    """Give some pairs of neighbours across the edge between two masks, as (n, 2, channel)."""
+    pixels, inside, outside = pixels[:, ::3], inside[:, ::3], outside[:, ::3]
+    across = (inside[..., 1:] & outside[..., :-1]) | (inside[..., :-1] & outside[..., 1:])
+    found = np.flatnonzero(across)
+    z, y, x = np.unravel_index(found[:: len(found) // _SAMPLES + 1], across.shape)
+    falls = inside[z, y, x]
+    return _finite(np.stack([pixels[z, y, x + ~falls], pixels[z, y, x + falls]], axis=1))
+
+
+def _finite(values: NDArray[Any]) -> NDArray[np.float32]:
+    if values.dtype.kind == "f":
+        values = values[(np.abs(values) < _HUGE).all(axis=tuple(range(1, values.ndim)))]
+    return values.astype(np.float32)

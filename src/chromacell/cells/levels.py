@@ -1,0 +1,52 @@
+"""Placing a mask's edges halfway between the colours on their two sides."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from chromacell.cells.colors import Contrast
+from chromacell.cells.masks import Mask, blurred
+
+# Lengths are in radii of a typical object. A level is 0 around an object and 1 inside it.
+_NEIGHBOURHOOD = 1.2
+_MAX_GROWTH = 0.5
+_SMOOTHING = 0.08
+_EDGE_LEVEL = 0.45
+_TRUST_IN_MASK = 0.2
+_RELIEF = 0.2
+_MIN_CONTRAST = 0.3
+_TINY = 0.005
+
+
+def place_edges(
+    mask: Mask, tones: NDArray[np.float32], contrasts: Sequence[Contrast], radius: float
+) -> tuple[Mask, NDArray[np.float32]]:
+    """Move a mask's edges, plane by plane.
+
+    People draw samples far from edges, so a classifier knows what an object is better than where
+    it ends. The colours inside and outside are taken nearby, so dim objects fare like bright ones.
+
+    Returns
+    -------
+    mask
+        The new mask.
+    relief
+        In pixels: lower along the pale seams between objects.
+    """
+    evidence = contrasts[0](tones)
+    for contrast in contrasts[1:]:
+        np.maximum(evidence, contrast(tones), out=evidence)
+    # An object may be as faint as it likes, so long as it stands clear of the noise.
+    faintest = min(max(5 * max(contrast.noise for contrast in contrasts), 0.02), _MIN_CONTRAST)
+    prior = (blurred(mask, _SMOOTHING * radius) - 0.5) * _TRUST_IN_MASK
+    near = blurred(mask, _MAX_GROWTH * radius) > 0.02
+    wide = _NEIGHBOURHOOD * radius
+    total = blurred(evidence, wide)
+    for _ in range(2):
+        share, inside = blurred(mask, wide), blurred(evidence * mask, wide)
+        high, low = (inside + _TINY) / (share + _TINY), (total - inside) / (1 + _TINY - share)
+        level = np.clip((evidence - low) / np.maximum(high - low, faintest), -0.05, 1.15)
+        level = blurred(level, _SMOOTHING * radius)
+        mask = (level + prior > _EDGE_LEVEL) & near
+    return mask, np.maximum(level, 0) * (_RELIEF * radius)

@@ -1,0 +1,55 @@
+"""Splitting a mask into compact objects, such as nuclei or red cells."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from chromacell.cells.basins import Basins, MergeRule
+from chromacell.cells.masks import Holes, Labels, Mask
+from chromacell.cells.survey import Typical
+
+MIN_PIXELS = 5
+_MAX_HOLE = 0.5  # of a typical object
+_ONE_OBJECT = MergeRule(waist=1.0, slack=0.3, ellipse=1.6, small=0.06, large=0.05)
+
+
+class Objects(NamedTuple):
+    """Labels from 1 without gaps, and for each its size, inscribed radius and (z, y, x) centre."""
+
+    labels: Labels
+    sizes: NDArray[np.float64]
+    radii: NDArray[np.float64]
+    centres: NDArray[np.float64]
+
+
+def split_objects(
+    mask: Mask,
+    typical: Typical,
+    steps: NDArray[np.float64],
+    split: float,
+    min_size: float,
+    relief: NDArray[np.float32] | None = None,
+) -> Objects:
+    """Fill a mask's holes, cut it at its waists and drop its specks."""
+    holes = Holes(mask, _MAX_HOLE * typical.area)
+    basins = Basins(holes.filled, steps, relief)
+    rule = _ONE_OBJECT._replace(waist=waist(_ONE_OBJECT.waist, split), size=typical.size)
+    objects = gather(basins, rule, max(min_size * typical.size, MIN_PIXELS))
+    holes.reopen_between(objects.labels)
+    return objects
+
+
+def waist(usual: float, split: float) -> float:
+    """Turn the setting `split` into a rule's waist, which is `usual` at the default."""
+    return float(np.interp(split, [0, 0.1, 0.5, 1], [-10, usual - 0.6, usual, usual + 0.2]))
+
+
+def gather(basins: Basins, rule: MergeRule, min_size: float) -> Objects:
+    """Merge basins into objects, and keep those of at least `min_size` voxels."""
+    group, moments = basins.merged(rule)
+    sums = moments[:, 0]
+    keep = (group == np.arange(len(group))) & (sums[:, 0] >= min_size)
+    labels = basins.paint((keep.cumsum() * keep)[group])
+    sizes = sums[keep, 0]
+    return Objects(labels, sizes, basins.radii[keep].astype(float), sums[keep, 1:] / sizes[:, None])

@@ -1,0 +1,205 @@
+"""What holds for a whole time point, taken once from a fixed sample of it."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from chromacell.cells.basins import Basins, MergeRule, likeness
+from chromacell.cells.colors import Contrast, Tone, edge_pixels, some_pixels
+from chromacell.cells.masks import Holes, Mask, among, around, background_class, majority
+from chromacell.cells.scene import Scene, View
+from chromacell.cells.setup import CellSetup
+from chromacell.model.tiles import tile_boxes
+
+_BOX_2D = (1, 512, 512)
+_BOX_3D = (64, 256, 256)
+_MAX_VOXELS = 2**24
+_MIN_BOXES = 6
+_ENOUGH_PIXELS = 200_000
+_MIN_RADIUS = 1.5
+_CRISP = 0.93
+_REGULAR, _NOISY = 0.968, 0.1
+
+
+@dataclass(frozen=True)
+class Typical:
+    """A typical object of one role.
+
+    Parameters
+    ----------
+    radius
+        Of the largest ball inside it, in pixel widths.
+    size
+        In voxels.
+    regularity
+        How much like ellipses such objects are, up to 1.
+    """
+
+    radius: float = 4.0
+    size: float = 50.0
+    regularity: float = 0.0
+
+    @property
+    def area(self) -> float:
+        """The pixels that it covers on one plane, or somewhat more."""
+        return min(self.size, 6 * self.radius**2)
+
+
+@dataclass(frozen=True, eq=False)
+class Survey:
+    """The sizes and colours of a time point.
+
+    Parameters
+    ----------
+    nucleus, anucleate
+        The typical object of each role.
+    reach
+        How far around a block one must look to see most of its cells whole, in pixels.
+    background
+        The class that takes over the pixels that belong to no cell.
+    tone
+        The scale for colours.
+    contrasts
+        By class value, what tells it from its surroundings. Where the colours cannot improve on
+        a role's outlines, its classes have none.
+    """
+
+    nucleus: Typical
+    anucleate: Typical
+    reach: float
+    background: int
+    tone: Tone
+    contrasts: Mapping[int, Contrast]
+
+
+def sample_views(scene: Scene, t: int) -> Iterator[View]:
+    """Read boxes from all over a time point: a few if they are full of cells, or else many."""
+    boxes = list(tile_boxes(scene.frame.volume(t), _BOX_3D if scene.is_3d else _BOX_2D))
+    # Steps of the golden ratio spread any number of them evenly.
+    spots = np.arange(2 * len(boxes)) * (np.sqrt(5) - 1) / 2 % 1 * len(boxes)
+    voxels = found = 0
+    for count, index in enumerate(dict.fromkeys([*spots.astype(int), *range(len(boxes))]), 1):
+        view = scene.view(boxes[index], "classes")
+        yield view
+        voxels += view.maps["classes"].size
+        found += np.count_nonzero(among(view.maps["classes"], scene.setup.kinds))
+        if voxels >= _MAX_VOXELS or (count >= _MIN_BOXES and found >= _ENOUGH_PIXELS):
+            return
+
+
+def take_survey(scene: Scene, views: Iterable[View]) -> Survey:
+    """Estimate the sizes and colours of cells from some views of one time point."""
+    setup, colors = scene.setup, _ColorSamples(scene.setup)
+    objects: dict[tuple[int, ...], list[NDArray[Any]]] = {setup.nucleus: [], setup.anucleate: []}
+    backgrounds = []
+    for view in views:
+        classes = view.maps["classes"]
+        backgrounds.append(background_class(classes, setup.values))
+        for values in filter(None, objects):
+            objects[values].append(_objects(among(classes, values), scene.steps))
+        if view.pixels is not None and setup.settings.refine:
+            colors.add(classes, view.pixels)
+    # Clumps overstate the size of bare nuclei, while lobes and specks understate that in cells.
+    nucleus = _typical(objects[setup.nucleus], 1.0 if setup.cytoplasm else 0.4)
+    anucleate = _typical(objects[setup.anucleate], 0.4)
+    if setup.settings.diameter:
+        radius = max(setup.settings.diameter / 2, _MIN_RADIUS)
+        depth = np.clip(4 / 3 * radius / scene.steps[0], 1, scene.frame.volume_shape[0])
+        size = np.pi * radius**2 * depth / scene.steps[1]
+        if setup.nucleus:
+            nucleus = Typical(radius, size, nucleus.regularity)
+        else:
+            anucleate = Typical(radius, size, anucleate.regularity)
+    reach = max((10 if setup.cytoplasm else 7) * nucleus.radius, 5 * anucleate.radius)
+    background = int(np.bincount(backgrounds).argmax())
+    return Survey(nucleus, anucleate, reach, background, *colors.fit(nucleus, anucleate))
+
+
+def _objects(mask: Mask, steps: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Give the fields of `Typical` for a mask's objects, once roughly mended and split."""
+    mask = mask[around(mask, 2)]
+    # Sizes need no detail, so a mask of thick objects is thinned first.
+    edges = np.count_nonzero(mask[..., 1:] != mask[..., :-1])
+    step = int(np.clip(np.count_nonzero(mask) / (edges + 1) / 8, 1, 4))
+    mask = np.ascontiguousarray(mask[:, ::step, ::step])
+    smooth = majority(mask, 3)
+    mask = smooth if 2 * np.count_nonzero(smooth) > np.count_nonzero(mask) else mask
+    basins = Basins(Holes(mask, 30).filled, steps * (1, step, step))
+    group, moments = basins.merged(MergeRule(0.9))
+    tops = np.unique(group)
+    sizes = moments[tops, 0, 0] * step**2
+    return np.column_stack([basins.radii[tops], sizes, likeness(moments[tops])])
+
+
+def _typical(objects: list[NDArray[Any]], power: float) -> Typical:
+    """Take medians weighted by a power of the size, so that specks do not win by number."""
+    radii, sizes, regularities = np.concatenate([np.empty((0, 3)), *objects]).T
+    if not len(sizes):
+        return Typical()
+    medians = []
+    for values in (radii, sizes):
+        order = np.argsort(values)
+        weights = np.cumsum(sizes[order] ** power)
+        medians.append(float(values[order[weights.searchsorted(weights[-1] / 2)]]))
+    radius = min(max(medians[0], _MIN_RADIUS), 500)
+    return Typical(radius, medians[1], float(np.average(regularities, weights=sizes)))
+
+
+class _ColorSamples:
+    """Gathers pixels of each class, and from both sides of its edges. Class 0 is all the rest."""
+
+    def __init__(self, setup: CellSetup) -> None:
+        self._setup = setup
+        self._pixels: dict[int, list[NDArray[Any]]] = {value: [] for value in (0, *setup.values)}
+        self._edges: dict[int, list[NDArray[Any]]] = {value: [] for value in setup.values}
+
+    def add(self, classes: NDArray[np.uint8], pixels: NDArray[Any]) -> None:
+        setup = self._setup
+        rest = ~among(classes, setup.values)
+        self._pixels[0].append(some_pixels(pixels, rest))
+        for value in setup.values:
+            mask = classes == value
+            beside = among(classes, setup.cytoplasm) if self._is_enclosed(value) else rest
+            self._pixels[value].append(some_pixels(pixels, mask))
+            self._edges[value].append(edge_pixels(pixels, mask, beside))
+
+    def fit(self, nucleus: Typical, anucleate: Typical) -> tuple[Tone, dict[int, Contrast]]:
+        setup = self._setup
+        if not self._pixels[0]:
+            return Tone(), {}
+        raw = {value: np.concatenate(samples) for value, samples in self._pixels.items()}
+        tone = Tone.fit(np.concatenate([raw[value] for value in setup.kinds]), raw[0])
+        tones = {value: tone(samples) for value, samples in raw.items()}
+        cytoplasm = np.concatenate([tones[value] for value in setup.cytoplasm or [0]])
+        contrasts = {}
+        for role, typical in (
+            (setup.nucleus + setup.cytoplasm, nucleus),
+            (setup.anucleate, anucleate),
+        ):
+            fitted = {}
+            for value in role:
+                outside = cytoplasm if self._is_enclosed(value) and len(cytoplasm) else tones[0]
+                if contrast := Contrast.fit(tones[value], outside):
+                    fitted[value] = contrast
+            # Outlines that are regular although the colours are noisy know more than the colours.
+            is_regular = typical.regularity > _REGULAR and not set(role) & set(setup.cytoplasm)
+            if not all(
+                (is_regular and contrast.noise > _NOISY) or self._is_crisp(value, tone, contrast)
+                for value, contrast in fitted.items()
+            ):
+                contrasts |= fitted
+        return tone, contrasts
+
+    def _is_enclosed(self, value: int) -> bool:
+        return bool(self._setup.cytoplasm) and value in self._setup.nucleus
+
+    def _is_crisp(self, value: int, tone: Tone, contrast: Contrast) -> bool:
+        """Tell whether nearly all of a class's outline already lies on a step in colour."""
+        edges = np.concatenate(self._edges[value])
+        if not len(edges):
+            return False
+        inner, outer = contrast(tone(edges)).T
+        return bool(np.mean((inner > 0.4) & (outer < 0.55) & (inner > outer + 0.15)) > _CRISP)
