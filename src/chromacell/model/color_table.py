@@ -15,7 +15,6 @@ from chromacell.model.octree import MIXED, uniform_cells
 
 _STRETCH, _GLANCE = 1024, 128
 _BYTE_DEPTH, _BRICK = 5, 8**3
-_FLOAT_DEPTH, _FLOAT_SIDE = 6, 2**6
 
 
 class ByteTable:
@@ -40,22 +39,27 @@ class ByteTable:
 
 
 class FloatTable:
-    """Labels colours of any range, through a cube twice as wide as the cloud of prototypes."""
+    """Labels colours of any range, through a cube twice as wide as the cloud of prototypes.
 
-    def __init__(self, groups: Groups, dtype: type[np.generic]) -> None:
-        self._groups = groups
+    The cube has ``2**depth`` cells a side. More take longer to label, and spare more searches.
+    """
+
+    def __init__(self, groups: Groups, dtype: type[np.generic], depth: int) -> None:
+        self._groups, self._side = groups, np.int32(2**depth)
         points = groups.points.astype(float) / groups.scale
         low, high = points.min(axis=0), points.max(axis=0)
         reach = max((high - low).max(), 1e-6 / groups.scale)
         self._corner = ((low + high) / 2 - reach).astype(np.float32)
-        self._density = np.float32(_FLOAT_SIDE / 2 / reach)
-        cells = uniform_cells(groups, self._corner, 1 / float(self._density), _FLOAT_DEPTH)
+        self._density = np.float32(self._side / 2 / reach)
+        cells = uniform_cells(groups, self._corner, 1 / float(self._density), depth)
         # One more cell stands for everything outside the cube.
         self._cells = np.append(cells, np.uint16(MIXED)).astype(dtype)
 
     def label(self, planes: NDArray[np.float32], out: NDArray[Any]) -> None:
         """Label colours that are given as (3, pixel)."""
-        _label_floats(planes, self._corner, self._density, self._cells, self._groups, out)
+        _label_floats(
+            planes, self._corner, self._density, self._side, self._cells, self._groups, out
+        )
 
 
 @njit(nogil=True, cache=True)
@@ -68,7 +72,7 @@ def _label_bytes(colors: Any, starts: Any, labels: Any, groups: Groups, out: Any
     for start in range(0, len(out), _STRETCH):
         found = out[start : start + _STRETCH]
         # Separate loops, so that all but the look-up run on vectors.
-        split_channels(colors[3 * start :], len(found), rgb)
+        split_channels(colors, start, len(found), rgb)
         for i in range(len(found)):
             r, g, b = rgb[0, i], rgb[1, i], rgb[2, i]
             cell[i] = _joined(_high_bits(r), _high_bits(g), _high_bits(b), 32)
@@ -125,16 +129,16 @@ def _remember(batch: Any, groups: Groups, pixels: Any, entries: Any, out: Any, t
 
 @njit(nogil=True, cache=True)
 def _label_floats(
-    planes: Any, corner: Any, density: Any, cells: Any, groups: Groups, out: Any
+    planes: Any, corner: Any, density: Any, side: Any, cells: Any, groups: Groups, out: Any
 ) -> None:
     cell = np.empty(len(out), np.uint32)
     first, second, third = corner[0], corner[1], corner[2]
     for i in range(len(out)):
-        a = _cell_index((planes[0, i] - first) * density)
-        b = _cell_index((planes[1, i] - second) * density)
-        c = _cell_index((planes[2, i] - third) * density)
-        inside = (a | b | c) < _FLOAT_SIDE
-        cell[i] = (a * _FLOAT_SIDE + b) * _FLOAT_SIDE + c if inside else _FLOAT_SIDE**3
+        a = _cell_index((planes[0, i] - first) * density, side)
+        b = _cell_index((planes[1, i] - second) * density, side)
+        c = _cell_index((planes[2, i] - third) * density, side)
+        inside = max(a, b, c) < side
+        cell[i] = np.int32((a * side + b) * side + c) if inside else np.int32(len(cells) - 1)
     for i in range(len(out)):
         out[i] = cells[cell[i]]
     pixels = np.empty(len(out), np.uint32)
@@ -151,6 +155,6 @@ def _label_floats(
 
 
 @njit
-def _cell_index(position: Any) -> Any:
-    outside = np.float32(_FLOAT_SIDE)
+def _cell_index(position: Any, side: Any) -> Any:
+    outside = np.float32(side)
     return np.int32(position if (position >= 0) & (position < outside) else outside)

@@ -15,7 +15,8 @@ from chromacell.model.nearest import split_channels
 
 MISSING = np.float32(-np.inf)
 
-_STRETCH = 1024
+_HAS_HUE = np.uint8(0)
+_STRETCH, _GLANCE = 1024, 128
 _TABLE_SIDE = 512
 
 
@@ -95,14 +96,19 @@ def _membership(level: Any, middle: Any, slope: Any) -> Any:
 
 def difference_table(arcs: Arcs) -> NDArray[np.uint8]:
     """Label every 8-bit hue, by R − G and B − G. Neither δv nor δs enters, so they move freely."""
-    differences = np.arange(_TABLE_SIDE, dtype=np.float32)
-    planes = np.empty((3, _TABLE_SIDE, _TABLE_SIDE), np.float32)
-    planes[0], planes[1], planes[2] = differences[:, None], _TABLE_SIDE // 2, differences
-    hsv, table = planes.reshape(3, -1), np.empty(_TABLE_SIDE**2, np.uint8)
-    to_hsv(hsv, np.float32(1))
-    everything = np.array([-1, 1, -1, 1], np.float32)
-    label_hsv(hsv, everything, arcs, np.uint8(0), np.uint8(0), table)
-    return table
+    table = np.empty((_TABLE_SIDE, _TABLE_SIDE), np.uint8)
+    _fill_table(arcs, np.array([-1, 1, -1, 1], np.float32), table)
+    return table.ravel()
+
+
+@njit(nogil=True, cache=True)
+def _fill_table(arcs: Arcs, never_plain: Any, table: Any) -> None:
+    row = np.empty((3, _TABLE_SIDE), np.float32)
+    for red in range(_TABLE_SIDE):
+        for blue in range(_TABLE_SIDE):
+            row[0, blue], row[1, blue], row[2, blue] = red, _TABLE_SIDE // 2, blue
+        to_hsv(row, np.float32(1))
+        label_hsv(row, never_plain, arcs, _HAS_HUE, _HAS_HUE, table[red])
 
 
 def byte_rule(delta_v: float, delta_s: float, full_range: float) -> tuple[int, int, int]:
@@ -122,23 +128,35 @@ def byte_rule(delta_v: float, delta_s: float, full_range: float) -> tuple[int, i
 @njit(nogil=True, cache=True)
 def label_bytes(colors: Any, rule: Any, table: Any, black: Any, grey: Any, out: Any) -> None:
     """Label 8-bit colours, given as one run of bytes, by `byte_rule` and `difference_table`."""
-    darkest, numerator, denominator = np.uint8(rule[0]), np.uint16(rule[1]), np.uint16(rule[2])
-    rgb, entries = np.empty((3, _STRETCH), np.uint8), np.empty(_STRETCH, np.uint32)
-    middle, none = _TABLE_SIDE // 2, np.uint8(0)
-    for start in range(0, len(out), _STRETCH):
-        found = out[start : start + _STRETCH]
+    # Short stretches let memory be fetched meanwhile, and many of them need no hue at all.
+    rgb, tones = np.zeros((3, _GLANCE), np.uint8), np.empty(_GLANCE, np.uint8)
+    entries, words = np.empty(_GLANCE, np.uint32), np.zeros(_GLANCE // 4, np.uint32)
+    hues, middle = words.view(np.uint8), _TABLE_SIDE // 2
+    for start in range(0, len(out), _GLANCE):
+        count = min(_GLANCE, len(out) - start)
         # A loop for each width of number, so that each runs on full vectors.
-        split_channels(colors[3 * start :], len(found), rgb)
-        for i in range(len(found)):
-            r, g, b = rgb[0, i], rgb[1, i], rgb[2, i]
-            entries[i] = (middle + r - g) * _TABLE_SIDE + middle + b - g
-        for i in range(len(found)):
-            found[i] = table[entries[i]]
-        for i in range(len(found)):
-            r, g, b = rgb[0, i], rgb[1, i], rgb[2, i]
-            high, low = max(r, g, b), min(r, g, b)
-            # NumPy's functions keep 16 bits, where numba's operators would widen to 64.
-            spread = np.multiply(np.uint16(np.subtract(high, low)), denominator)
-            pale = spread <= np.multiply(np.uint16(high), numerator)
-            tone, hue = black if high <= darkest else grey if pale else none, found[i]
-            found[i] = np.bitwise_or(tone, hue if tone == none else none)
+        split_channels(colors, start, count, rgb)
+        least = black
+        for i in range(_GLANCE):
+            tone = tones[i] = _tone(rgb[0, i], rgb[1, i], rgb[2, i], rule, black, grey)
+            least = min(least, tone)
+        if least == _HAS_HUE:
+            for i in range(_GLANCE):
+                r, g, b = rgb[0, i], rgb[1, i], rgb[2, i]
+                entries[i] = (middle + r - g) * _TABLE_SIDE + middle + b - g
+            for i in range(_GLANCE // 4):  # Four labels to a store, the first in the lowest byte.
+                first = table[entries[4 * i]] | table[entries[4 * i + 1]] << 8
+                words[i] = first | table[entries[4 * i + 2]] << 16 | table[entries[4 * i + 3]] << 24
+        for i in range(count):
+            tone, hue = tones[i], hues[i]
+            out[np.uint64(start + i)] = hue if tone == _HAS_HUE else tone
+
+
+@njit
+def _tone(r: Any, g: Any, b: Any, rule: Any, black: Any, grey: Any) -> Any:
+    darkest, numerator, denominator = np.uint8(rule[0]), np.uint16(rule[1]), np.uint16(rule[2])
+    high, low = max(r, g, b), min(r, g, b)
+    # NumPy's functions keep 16 bits, where numba's operators would widen to 64.
+    spread = np.multiply(np.uint16(np.subtract(high, low)), denominator)
+    pale = spread <= np.multiply(np.uint16(high), numerator)
+    return black if high <= darkest else grey if pale else _HAS_HUE

@@ -157,9 +157,11 @@ def _bits(distance: Any) -> Any:
     return np.float32(distance).view(np.uint32)
 
 
-@njit
-def split_channels(colors: Any, count: int, planes: Any) -> None:
+@njit(inline="always")
+def split_channels(colors: Any, start: int, count: int, planes: Any) -> None:
     """Copy `count` pixels from a run of bytes into three planes, where vectors can reach them."""
     for i in range(count):
-        r, g, b = colors[3 * i], colors[3 * i + 1], colors[3 * i + 2]
+        # Unsigned, so that numba adds no check for negative indices.
+        red = np.uint64(3 * (start + i))
+        r, g, b = colors[red], colors[red + np.uint64(1)], colors[red + np.uint64(2)]
         planes[0, i], planes[1, i], planes[2, i] = r, g, b

@@ -17,7 +17,8 @@ from chromacell.model.tiles import pointwise_tile
 if TYPE_CHECKING:
     from chromacell.model.model import Model
 
-_WORTH_A_TABLE = 2**16
+_WORTH_A_TABLE, _WORTH_A_FINE_TABLE = 2**16, 2**20
+_COARSE_DEPTH, _FINE_DEPTH = 5, 6
 
 
 class PointwiseEngine:
@@ -77,12 +78,13 @@ class _Labeller:
         self.groups = group_prototypes(prototypes, labels)
         self._dtype = labels.dtype.type
         self._seen = 0
-        self._tables: dict[type, Any] = {}
+        self._tables: dict[tuple[Any, ...], Any] = {}
         self._lock = threading.Lock()
 
     def fill(self, block: NDArray[Any], target: NDArray[Any]) -> None:
         self._seen += target.size
         tabled = block.shape[-1] <= 3 and self._seen >= _WORTH_A_TABLE
+        depth = _FINE_DEPTH if self._seen >= _WORTH_A_FINE_TABLE else _COARSE_DEPTH
         with flat_output(target) as flat:
             if tabled and block.dtype == np.uint8:
                 self._table(ByteTable).label(byte_triples(block), flat)
@@ -90,15 +92,15 @@ class _Labeller:
             for strip in float_strips(block):
                 planes, out = float_planes(block[strip]), flat.reshape(target.shape)[strip].ravel()
                 if tabled:
-                    self._table(FloatTable).label(planes, out)
+                    self._table(FloatTable, depth).label(planes, out)
                 else:
                     out[:] = search(planes, self.groups).labels
 
-    def _table(self, kind: type) -> Any:
+    def _table(self, kind: type, *depth: int) -> Any:
         with self._lock:
-            if kind not in self._tables:
-                self._tables[kind] = kind(self.groups, self._dtype)
-            return self._tables[kind]
+            if (kind, *depth) not in self._tables:
+                self._tables[kind, *depth] = kind(self.groups, self._dtype, *depth)
+            return self._tables[kind, *depth]
 
 
 _CACHE_LOCK = threading.Lock()
