@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
+from sklearn.cluster import KMeans
 
 import chromacell as cc
-from chromacell.learning.clustering import quantisation_error, split_and_compete
+from chromacell.learning.clustering import kmeans, quantisation_error, split_and_compete
 from tests.published import four_color_image, squared_distances
 
 IMAGE, TRUTH = four_color_image()
@@ -17,6 +18,17 @@ def test_four_colours_are_found_and_numbered_from_dark_to_light(method):
     error = np.sqrt(squared_distances(model, IMAGE).min(axis=-1)).mean()
     assert model.settings["quantisation_error"] == pytest.approx(error)
     assert cc.cluster(IMAGE, method=method).fingerprint == model.fingerprint
+
+
+def test_kmeans_fits_as_well_as_scikit_learn():
+    pixels = four_color_image(blur=4, noise=20)[0].reshape(-1, 3).astype(float)
+    theirs = KMeans(8, n_init=4, random_state=0).fit(pixels).cluster_centers_
+    assert quantisation_error(pixels, kmeans(pixels, 8)) < 1.02 * quantisation_error(pixels, theirs)
+
+
+def test_a_centre_that_wins_nothing_starts_again():
+    pixels = np.r_[np.zeros(500), 5, 100, 101, 200][:, None]
+    assert sorted(kmeans(pixels, 3, plain=True).round(-1).ravel()) == [0, 100, 200]
 
 
 def test_splitting_barely_depends_on_the_seed():

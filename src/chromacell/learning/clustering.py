@@ -17,7 +17,7 @@ from chromacell.model.nearest import nearest_prototypes
 from chromacell.model.pixels import sample_pixels
 
 _SAMPLE_SIZE, _SAMPLED_TIMES = 2**15, 8
-_RANDOM_STARTS = 4
+_RANDOM_STARTS, _MOST_ROUNDS, _TOLERANCE = 4, 100, 1e-3
 _STEPS_A_SPLIT, _FINAL_STEPS = 2**13, 2**16
 _GAINS = (0.05, 0.0005)
 
@@ -64,13 +64,37 @@ def kmeans(
 
     `plain` is the textbook method: a single start, from pixels picked at random.
     """
-    from sklearn.cluster import KMeans
-
     if len(distinct := _distinct_colors(pixels, count + 1)) <= count:
         return distinct
-    init, starts = ("random", 1) if plain else ("k-means++", _RANDOM_STARTS)
-    fitted = KMeans(count, init=init, n_init=starts, random_state=seed).fit(pixels.astype(float))
-    return fitted.cluster_centers_
+    rng, pixels = np.random.default_rng(seed), np.asfortranarray(pixels, float)
+    if plain:
+        return _lloyd(pixels, rng.choice(pixels, count, replace=False))
+    results = [_lloyd(pixels, _spread_start(pixels, count, rng)) for _ in range(_RANDOM_STARTS)]
+    return min(results, key=lambda centres: quantisation_error(pixels, centres))
+
+
+def _spread_start(pixels: NDArray[Any], count: int, rng: np.random.Generator) -> NDArray[Any]:
+    """Pick pixels one by one, with odds by squared distance from those picked: k-means++."""
+    picked, odds = [rng.choice(pixels)], np.full(len(pixels), np.inf)
+    while len(picked) < count:
+        odds = np.minimum(odds, np.square(pixels - picked[-1]).sum(axis=1))
+        picked.append(rng.choice(pixels, p=odds / odds.sum()))
+    return np.array(picked)
+
+
+def _lloyd(pixels: NDArray[Any], centres: NDArray[Any]) -> NDArray[np.float64]:
+    """Move each centre to the mean of the pixels that it wins, until none moves any more."""
+    settled = _TOLERANCE * np.sqrt(pixels.var(axis=0).sum())
+    for _ in range(_MOST_ROUNDS):
+        winners, distance = nearest_prototypes(pixels, centres)
+        sizes = np.bincount(winners, minlength=len(centres))
+        sums = np.column_stack([np.bincount(winners, each, len(centres)) for each in pixels.T])
+        before, centres = centres, sums / np.maximum(sizes, 1)[:, None]
+        if idle := np.count_nonzero(sizes == 0):
+            centres[sizes == 0] = pixels[np.argsort(distance)[-idle:]]
+        if np.abs(centres - before).max() <= settled:
+            break
+    return centres
 
 
 def split_and_compete(pixels: NDArray[Any], count: int, seed: int = 0) -> NDArray[np.float64]:
