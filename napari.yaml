@@ -6,6 +6,9 @@ contributions:
     - id: napari-chromacell.classify
       title: Classify from samples
       python_name: chromacell._napari.classify.widget:ClassifyWidget
+    - id: napari-chromacell.inspect
+      title: Inspect cells
+      python_name: chromacell._napari.inspect.widget:InspectWidget
     - id: napari-chromacell.hue
       title: Segment by hue
       python_name: chromacell._napari.unsupervised.hue:HueWidget
@@ -32,6 +35,7 @@ contributions:
       python_name: chromacell._napari.sample_data:immunohistochemistry
   widgets:
     - { command: napari-chromacell.classify, display_name: Classify from samples, tabify: true }
+    - { command: napari-chromacell.inspect, display_name: Inspect cells, tabify: true }
     - { command: napari-chromacell.hue, display_name: Segment by hue, tabify: true }
     - { command: napari-chromacell.cluster, display_name: Cluster colours, tabify: true }
   readers:

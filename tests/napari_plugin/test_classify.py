@@ -63,7 +63,7 @@ def test_the_preview_follows_shapes_as_they_are_added_relabelled_removed_and_und
     shapes.remove_selected()
     settle(widget)
     assert widget.overlay.layer() is None
-    assert "one class" in widget.status.text
+    assert "one class" in widget.summary.text()
     click(widget.undo_button)
     click(widget.undo_button)
     settle(widget)
@@ -125,7 +125,7 @@ def test_samples_gather_across_images_and_only_the_changed_one_is_read(widget, m
     widget.frame.opened.emit(False)
     settle(reopened)
     assert is_right(reopened.session.class_map)
-    assert reopened.status.text == "Learned from 2 images, 2 not open."
+    assert reopened.summary.text() == "Learned from 2 images, 2 not open."
 
 
 def test_a_saved_model_reopens_with_its_shapes_and_learns_more(widget, tmp_path):

@@ -115,8 +115,8 @@ def test_shapes_drawn_on_a_scaled_stack_of_channels_give_labels(window):
 
 def test_the_demo_is_overlaid_and_every_widget_fits_and_explains_itself(window):
     classify = launch.set_up(window, ["missing.png"], demo=True)
-    assert "missing.png" in classify.status.text
     wait_until(lambda: classify.session.class_map is not None)
+    assert "missing.png" in classify.status.text
     others = [open_widget(window, name) for name in ("Cluster colours", "Segment by hue")]
     hue = others[-1]
     click(hue.apply.button)

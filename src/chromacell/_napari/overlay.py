@@ -22,8 +22,9 @@ from chromacell.model.model import Model
 from chromacell.model.predictor import Predictor
 
 _UNFAMILIAR_COLOR = "#ff00ff"
-_FILL_OPACITY = 0.5
+_FILL_OPACITY = 0.4
 _MAX_CONTOUR = 4
+_ROUGH = "This preview is rough, from a coarse level of the image. Zoom in for the exact one."
 _CLASS_ROLES = ("classes", "hues", "clusters", "finished")
 
 
@@ -60,6 +61,7 @@ class Overlay:
         self._previewed: Region | None = None
         self._shown: WeakKeyDictionary[Source, dict[Output, _Shown]] = WeakKeyDictionary()
         self._applying: Image | None = None
+        self._refusal: str | None = None
         self._open = True
         self.outputs: list[Output] = ["classes"]
         self.live = True
@@ -80,6 +82,7 @@ class Overlay:
             viewer.canvas.events.size,
         ):
             event.connect(self._on_view_changed)
+        dims.ndisplay.connect(self._on_view_changed)
         self._session.changed.connect(self._on_view_changed)
         panel.frame.opened.connect(self._on_opened)
 
@@ -155,11 +158,14 @@ class Overlay:
         if UNNAMED_AXIS in source.image.axes or self._applier.busy:
             return
         self._fit_outlines()
+        if self._status.text == self._refusal:
+            self._status.say("")
         if view := visible_box(self._session.viewer, source):
             try:
                 self._compute(self._previewer, source, Region.preview(source.image, view))
             except ValueError as error:
                 self._status.fail(error)
+                self._refusal = str(error)
 
     def apply(self, plane_only: bool, then: Callable[[], object] | None = None) -> None:
         """Compute all of the image, or all of the plane that is shown."""
@@ -205,6 +211,8 @@ class Overlay:
             if source is self._session.source and source.image is region.image:
                 for output in [each for each in self.outputs if each in maps]:
                     self._draw(source, output, _Shown(predictor.model, region, maps[output]))
+                if region.level or self._status.text == _ROUGH:
+                    self._status.say(_ROUGH if region.level else "")
                 self.drawn.emit(region)
                 if then:
                     then()
@@ -257,7 +265,8 @@ class Overlay:
         source, shown = self._session.source, self._current("classes")
         if source and shown:
             width = 1.5 * screen_pixel(self._session.viewer, source) / shown.region.step[-1]
-            contour = int(np.clip(round(width), 1, _MAX_CONTOUR)) * self.outlines
+            flat = self._session.viewer.dims.ndisplay == 2
+            contour = int(np.clip(round(width), 1, _MAX_CONTOUR)) * (self.outlines and flat)
             if self.layer().contour != contour:
                 self.layer().contour = contour
 

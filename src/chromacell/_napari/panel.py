@@ -15,6 +15,7 @@ from qtpy.QtWidgets import (
     QFileDialog,
     QFrame,
     QHBoxLayout,
+    QLabel,
     QMessageBox,
     QScrollArea,
     QVBoxLayout,
@@ -152,6 +153,14 @@ def heading(text: str) -> widgets.Label:
     label = widgets.Label(value=text)
     label.native.setTextFormat(Qt.TextFormat.PlainText)
     label.native.setStyleSheet("font-weight: bold; padding-top: 7px")
+    return label
+
+
+def plain_text(text: str) -> QLabel:
+    """Make a label that wraps, and that never reads a name as markup."""
+    label = QLabel(text)
+    label.setTextFormat(Qt.TextFormat.PlainText)
+    label.setWordWrap(True)
     return label
 
 

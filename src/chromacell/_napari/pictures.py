@@ -8,14 +8,13 @@ from qtpy.QtCore import Qt
 from qtpy.QtWidgets import (
     QDialog,
     QHeaderView,
-    QLabel,
     QTableWidget,
     QTableWidgetItem,
     QVBoxLayout,
     QWidget,
 )
 
-from chromacell._napari.panel import Panel
+from chromacell._napari.panel import Panel, plain_text
 from chromacell.model.model import Model
 
 if TYPE_CHECKING:
@@ -51,7 +50,7 @@ def show_table(panel: Panel, title: str, frame: "pd.DataFrame", *notes: str) -> 
     for row, values in enumerate(frame.itertuples(index=False)):
         for column, value in enumerate(values):
             table.setItem(row, column, _cell(value))
-    _show_window(panel, title, table, *map(_note, notes))
+    _show_window(panel, title, table, *map(plain_text, notes))
 
 
 def _show_figure(panel: Panel, figure: "Figure") -> None:
@@ -80,10 +79,3 @@ def _cell(value: Any) -> QTableWidgetItem:
     item = QTableWidgetItem(text)
     item.setTextAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
     return item
-
-
-def _note(text: str) -> QLabel:
-    label = QLabel(text)
-    label.setTextFormat(Qt.TextFormat.PlainText)
-    label.setWordWrap(True)
-    return label

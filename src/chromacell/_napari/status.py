@@ -33,6 +33,7 @@ class StatusLine(QWidget):
         layout.addWidget(self.cancel_button, 1, 1)
         self._runners: list[Runner] = []
         self._task = ""
+        self._said = "", ""
         self._patience = after_pause(400, self._show_progress)
         self._patience.setParent(self)
         self._show_progress()
@@ -51,19 +52,24 @@ class StatusLine(QWidget):
         self.destroyed.connect(lambda: runner.close())
 
     def say(self, text: str) -> None:
-        self.message.setStyleSheet("")
-        self.message.setText(text)
+        self._said = text, ""
+        self._write(*self._said)
 
     def fail(self, error: Exception) -> None:
         """Explain bad input. Any other error is a fault of ours, and goes on to napari too."""
-        self.message.setStyleSheet(_PROBLEM_STYLE)
-        if isinstance(error, ValueError | OSError):
-            self.message.setText(str(error))
-        elif isinstance(error, MemoryError):
-            self.message.setText("The memory ran out. Work on one plane, or use the Batch widget.")
-        else:
-            self.message.setText(f"An unexpected error stopped the work: {error!r}")
+        expected = isinstance(error, ValueError | OSError | MemoryError)
+        text = str(error) if expected else f"An unexpected error stopped the work: {error!r}"
+        if isinstance(error, MemoryError):
+            text = "The memory ran out. Work on one plane, or use the Batch widget."
+        self._said = text, _PROBLEM_STYLE
+        self._write(*self._said)
+        if not expected:
             raise error
+
+    def _write(self, text: str, style: str = "") -> None:
+        if style != self.message.styleSheet():
+            self.message.setStyleSheet(style)
+        self.message.setText(text)
 
     def _on_started(self, text: str) -> None:
         self._task = text
@@ -77,16 +83,13 @@ class StatusLine(QWidget):
             self.bar.setRange(0, _STEPS)
             self.bar.setValue(round(progress * _STEPS))
         if self._task and not self.bar.isHidden():
-            self.say(self._task)
+            self._write(self._task)
 
     def _show_progress(self) -> None:
         busy = any(runner.busy for runner in self._runners)
         self.bar.setVisible(busy)
         self.cancel_button.setVisible(busy)
-        if busy and self._task:
-            self.say(self._task)
-        elif self.text == self._task:
-            self.say("")
+        self._write(*((self._task, "") if busy and self._task else self._said))
 
     def _cancel(self) -> None:
         for runner in self._runners:

@@ -51,6 +51,8 @@ class Drawings:
 
     edited = Signal(object)
     """The drawing on this source has changed."""
+    drawn_on = Signal()
+    """The user has begun another shape."""
     layer_added = Signal(object)
 
     def __init__(self, session: Session) -> None:
@@ -81,6 +83,12 @@ class Drawings:
 
     def all_layers(self, role: str) -> Iterator[Any]:
         return (each.companions[role] for each in self.session.sources if role in each.companions)
+
+    def has(self, pixel_class: PixelClass) -> bool:
+        """Tell whether a class is drawn on any open image."""
+        return any(
+            pixel_class.name in class_names(each) for each in self.all_layers(SHAPES)
+        ) or any(pixel_class.value in each.data for each in self.all_layers(BRUSH))
 
     def shapes_layer(self, source: Source) -> layers.Shapes:
         """Give the image's Shapes layer, making it if there is none."""
@@ -224,6 +232,7 @@ class Drawings:
         layer, source = event.source, self.session.owner(event.source)
         if str(event.action) == "adding":  # The layer holds the shape while it is being drawn.
             self._unfinished.add(layer)
+            self.drawn_on.emit()
         elif source and str(event.action) in _FINISHED:
             self._unfinished.discard(layer)
             if len(layer.features) != layer.nshapes:

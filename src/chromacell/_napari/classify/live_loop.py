@@ -53,7 +53,6 @@ class LiveLoop:
 
     def when_learned(self, then: Callable[[], object]) -> None:
         """Call once the model knows all that is drawn, or explain why there is no model."""
-        self._panel.session.require_source()
         self._then = then
         if not self.busy:
             self._soon.start()
@@ -73,6 +72,7 @@ class LiveLoop:
         if self._then and not self.busy:
             then, self._then = self._then, None
             if self._panel.session.model is None:
+                self._panel.session.require_source()
                 raise self._training.problem or ValueError("There is no model. Draw samples first.")
             then()
 

@@ -11,7 +11,7 @@ import numpy as np
 from psygnal import Signal
 
 from chromacell._napari.classify.drawings import BRUSH, SHAPES, Drawings, renamed
-from chromacell._napari.classify.lesson import Lesson, drawn_classes, usable
+from chromacell._napari.classify.lesson import Lesson, usable
 from chromacell._napari.session import Session
 from chromacell._napari.shape_layers import drawable, same_shape
 from chromacell._napari.source import Source
@@ -68,16 +68,21 @@ class Training:
 
     def is_drawn(self, pixel_class: PixelClass) -> bool:
         """Tell whether a class has a shape or a sample on any image."""
-        return any(
+        return self.drawings.has(pixel_class) or any(
             pixel_class.value in each.counts
             or pixel_class.name in {s.class_name for s in each.shapes}
-            for each in (*self.kept, *self._samples.values())
+            for each in self.kept
         )
 
     def summary(self) -> str:
         """Say what the model has learned from, or what to do to get one."""
-        samples = self.samples
-        if not samples:
+        try:
+            source = self._session.require_source()
+        except ValueError as error:
+            return str(error)
+        if unclassed := sum(not shape.class_name for shape in self.drawings.shapes(source)):
+            return f"{unclassed} of the shapes have no class. Select them, then click a class."
+        if not (samples := self.samples):
             return "Click a class, then drag over a few examples of it in the image."
         if self.problem:
             return str(self.problem)
@@ -100,9 +105,7 @@ class Training:
     def lesson(self) -> Lesson:
         """Gather what a worker needs to bring the samples and the model up to date."""
         sources = [each for each in self._session.sources if UNNAMED_AXIS not in each.image.axes]
-        for source in [each for each in self._samples if each not in self._session.sources]:
-            samples = self._samples.pop(source)
-            self.kept += [samples] if len(samples.classes) and not source.is_example else []
+        self._keep_closed()
         self._edited &= set(sources)
         read, image = self.drawings.read, self._session.image
         return Lesson(
@@ -146,12 +149,13 @@ class Training:
 
     def open_model(self, model: Model) -> None:
         """Carry on from a saved model. What is drawn stays, and adds to the model's samples."""
-        own = [*self.kept, *self._samples.values()]
-        used = {shape.class_name for each in own for shape in each.shapes}
-        used |= {each.name for each in drawn_classes(own, tuple(self.classes))}
+        self._keep_closed()
+        used = {each.name for each in self.classes if self.is_drawn(each)}
         self._session.set_model(None)
         moved = self.classes.take_over(model.classes, used)
         self.drawings.renumber(moved)
+        for shape in (shape for each in model.samples for shape in each.shapes):
+            self.classes.add(shape.class_name)  # It has no pixels if it lay off the image.
         known = {each.values.tobytes() for each in model.samples}
         closed = [
             _renumbered(each, moved) for each in self.kept if each.values.tobytes() not in known
@@ -172,12 +176,20 @@ class Training:
         self.classes.remove(pixel_class)
         self.drawings.erase(pixel_class)
         self.kept = [_without(each, pixel_class) for each in self.kept]
+        self._samples = {s: _without(each, pixel_class) for s, each in self._samples.items()}
         self._edited = set(self._session.sources)
+        self._replaced = set(self._edited)
         self.outdated.emit()
 
     def forget_kept(self) -> None:
         self.kept = []
         self.outdated.emit()
+
+    def _keep_closed(self) -> None:
+        for source in [each for each in self._samples if each not in self._session.sources]:
+            samples = self._samples.pop(source)
+            if len(samples.classes) and not source.is_example:
+                self.kept.append(samples)
 
     def _teachers(self) -> list[Source]:
         """List the images to learn from. An example's shapes must not end up in a real model."""

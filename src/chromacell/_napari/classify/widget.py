@@ -19,9 +19,16 @@ from chromacell._napari.classify.training import Training
 from chromacell._napari.forms import SettingsForm
 from chromacell._napari.image_picker import ImagePicker
 from chromacell._napari.overlay import Overlay
-from chromacell._napari.panel import Panel, folded, has_widget, heading, open_widget, row
+from chromacell._napari.panel import (
+    Panel,
+    folded,
+    has_widget,
+    heading,
+    open_widget,
+    plain_text,
+    row,
+)
 from chromacell._napari.result_controls import ApplyRow, outlines_box
-from chromacell._napari.shape_layers import class_names
 
 NAME = "Classify from samples"
 _INSPECT, _BATCH = "Inspect cells", "Batch"
@@ -48,6 +55,7 @@ class ClassifyWidget(Panel):
         self.loop.learned.connect(self._report)
         self.pen.key_pressed.connect(self._on_key)
         self.training.changed.connect(self._show_settings)
+        self.training.drawings.drawn_on.connect(self._clear_status)
         self._follow_model()
 
     @property
@@ -57,6 +65,8 @@ class ClassifyWidget(Panel):
     def _add_drawing_step(self) -> None:
         self.table = ClassTable(self)
         self.tools = ToolRow(self)
+        self.summary = plain_text("")
+        self.summary.setMinimumHeight(2 * self.summary.fontMetrics().lineSpacing())
         self.add_button = self.button("Add class", "Add a class and name it.", self.table.add_class)
         self.remove_button = self.button(
             "Remove", "Remove the chosen class, with its samples.", self._remove_class
@@ -69,6 +79,7 @@ class ClassifyWidget(Panel):
             self.table,
             self.tools,
             row(self.add_button, self.remove_button, self.undo_button, self.files.samples_button),
+            self.summary,
         )
 
     def _add_checking_step(self) -> None:
@@ -125,19 +136,12 @@ class ClassifyWidget(Panel):
             self.session.set_model(self.session.model, result[1])
 
     def _report(self, lesson: Lesson) -> None:
-        if self.session.model and not lesson.model and self.status.text:
-            return
+        self.summary.setText(self.training.summary())
         if lesson.model:
             self.overlay.reveal()
-        try:
-            source = self.session.require_source()
-        except ValueError as error:
-            self.status.say(str(error))
-            return
-        self.status.say(self.training.summary())
-        drawn = source.companions.get("samples")
-        if unclassed := class_names(drawn).count("") if drawn else 0:
-            self.status.say(f"{unclassed} shapes have no class. Select them, then click a class.")
+
+    def _clear_status(self) -> None:
+        self.status.say("")
 
     def _show_settings(self) -> None:
         self.form.load(self.training.settings)
