@@ -3,6 +3,8 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
+from operator import add, sub
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -28,7 +30,7 @@ class Box(NamedTuple):
 
     @property
     def shape(self) -> Triple:
-        return _triple(np.subtract(self.stop, self.start))
+        return _triple(map(sub, self.stop, self.start))
 
     @property
     def slices(self) -> tuple[slice, ...]:
@@ -36,8 +38,9 @@ class Box(NamedTuple):
 
     def grown(self, margin: Triple, limit: Triple) -> "Box":
         """Add a margin on every side, without leaving a volume of shape `limit`."""
-        start = np.maximum(np.subtract(self.start, margin), 0)
-        return Box(self.t, _triple(start), _triple(np.minimum(np.add(self.stop, margin), limit)))
+        start = (max(edge, 0) for edge in map(sub, self.start, margin))
+        stop = map(min, map(add, self.stop, margin), limit)
+        return Box(self.t, _triple(start), _triple(stop))
 
     def within(self, outer: "Box") -> tuple[slice, ...]:
         """Give the slices that cut this box out of an array that covers `outer`."""
@@ -78,22 +81,22 @@ class Image:
         _check_axes(self.axes, self.data.shape)
         object.__setattr__(self, "spacing", _checked_spacing(self.spacing or {}))
 
-    @property
+    @cached_property
     def sizes(self) -> dict[str, int]:
         """The length of each axis, by letter."""
         return dict(zip(self.axes, self.data.shape, strict=True))
 
-    @property
+    @cached_property
     def n_channels(self) -> int:
         """The number of values per pixel. Alpha does not count."""
         return self.sizes.get("C", 1) * min(self.sizes.get("S", 1), 3)
 
-    @property
+    @cached_property
     def label_axes(self) -> str:
         """The axes of a result: the image's own, without C and S."""
         return "".join(axis for axis in self.axes if axis not in CHANNEL_AXES)
 
-    @property
+    @cached_property
     def label_shape(self) -> tuple[int, ...]:
         return tuple(self.sizes[axis] for axis in self.label_axes)
 
@@ -101,7 +104,7 @@ class Image:
     def n_times(self) -> int:
         return self.sizes.get("T", 1)
 
-    @property
+    @cached_property
     def volume_shape(self) -> Triple:
         """The (z, y, x) shape of one time point. A picture has a depth of 1."""
         return _triple([self.sizes.get(axis, 1) for axis in "ZYX"])

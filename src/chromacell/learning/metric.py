@@ -15,7 +15,7 @@ from scipy.optimize import minimize
 from chromacell.model.palette import fit_palette, whitening
 
 _STEPS = 30
-_SHRINKAGE = 0.18  # keeps directions in which the few samples happen to agree from dominating
+_SHRINKAGE = 0.13  # keeps directions in which the few samples happen to agree from dominating
 _LEAST_SPREAD = 0.01  # so that a feature which never varied in the samples is not magnified
 _FIRST_SHARPNESS = 0.3
 

@@ -20,7 +20,7 @@ _PLAINLY_OTHER = 50.0  # in score, which is ten standard deviations
 _FEWEST_PIXELS = 10
 _COLORS_PER_CLASS = 2
 _COLOR_NOISE = 0.01
-_RARITY = 0.5  # the power of a class's share in its odds, so that a few strays do not spread
+_RARITY = 0.7  # the power of a class's share in its odds, so that a few strays do not spread
 _SAMPLE_HANDICAP = 6.0  # how much the samples' colours count for less than the image's own
 
 
