@@ -9,6 +9,9 @@ contributions:
     - id: napari-chromacell.inspect
       title: Inspect cells
       python_name: chromacell._napari.inspect.widget:InspectWidget
+    - id: napari-chromacell.batch
+      title: Batch
+      python_name: chromacell._napari.batch.widget:BatchWidget
     - id: napari-chromacell.hue
       title: Segment by hue
       python_name: chromacell._napari.unsupervised.hue:HueWidget
@@ -36,6 +39,7 @@ contributions:
   widgets:
     - { command: napari-chromacell.classify, display_name: Classify from samples, tabify: true }
     - { command: napari-chromacell.inspect, display_name: Inspect cells, tabify: true }
+    - { command: napari-chromacell.batch, display_name: Batch, tabify: true }
     - { command: napari-chromacell.hue, display_name: Segment by hue, tabify: true }
     - { command: napari-chromacell.cluster, display_name: Cluster colours, tabify: true }
   readers:

@@ -1,0 +1,1 @@
+"""The widget "Inspect cells": find, check, correct, type and export cells."""
