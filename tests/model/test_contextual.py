@@ -147,6 +147,21 @@ def test_absolute_intensity_stays_a_signal_in_fluorescence(offset, levels):
         assert (model.predict(field(expected, 1)) == expected).mean() > 0.99
 
 
+def test_fluorescence_on_another_scale_is_warned_of():
+    image = painted(TRUTH, {1: 10, 2: 60, 3: 180})
+    with pytest.warns(UserWarning, match="Rescale the image"):
+        trained_on(image).predict(image * np.uint16(257))
+
+
+def test_swapped_channels_are_refused_and_other_names_are_not():
+    pixels = painted(TRUTH, {1: (9, 9), 2: (20, 90), 3: (200, 30)})
+    model = trained_on(cc.Image(pixels, "YXC", channel_names=("DAPI", "GFP")))
+    renamed = cc.Image(pixels, "YXC", channel_names=("Hoechst", "GFP"))
+    assert (model.predict(renamed) == TRUTH).mean() > 0.99
+    with pytest.raises(ValueError, match="Put the channels in that order"):
+        model.predict(cc.Image(pixels[..., ::-1], "YXC", channel_names=("GFP", "DAPI")))
+
+
 def test_texture_alone_tells_classes_apart():
     truth = np.where(disc_truth((240, 240), radii=(40,)) > 1, 2, 1).astype(np.uint8)
 

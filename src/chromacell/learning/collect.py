@@ -74,6 +74,7 @@ def collect_samples(
     values, context = probe(image, pixels)
     return Samples(
         name=name,
+        channel_names=tuple(image.channel_names),
         values=values,
         classes=shape_classes[groups],
         groups=groups,

@@ -147,4 +147,6 @@ def usable_samples(samples: Sequence[Samples], classes: Sequence[PixelClass]) ->
     if len(channels) > 1:
         found = " and ".join(f"{name} has {count}" for count, name in channels.items())
         raise ValueError(f"The images differ in their channels: {found}. Use one kind per model.")
+    for each in drawn:
+        drawn[0].check_channel_order(each.channel_names)
     return drawn

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 _SURVEYED_WHOLE = 2**21
 _PATCHES_A_SIDE, _SURVEY_SIDE, _SURVEY_DEPTH = 4, 224, 4
 _ADAPTING_PIXELS = 2048
-_TILE_VALUES = 3 * 2**20
+_TILE_PIXELS, _TILE_PLANES = 2**20, 24
 _BAND_PIXELS = 2**15
 _STRIP_ROWS = 128
 _VOTE_MARGIN = 3  # half-resolution rows that smoothing and interpolation reach
@@ -49,13 +49,15 @@ class ContextEngine:
         recipe, owners = model.recipe, model.prototype_classes
         self._values, self._first_prototypes = np.unique(owners, return_index=True)
         self._context = make_readout(recipe.center, recipe.projection, model.prototypes, owners)
+        # How much memory a pixel takes, against one of a colour picture with a few classes.
+        self._weight = max(image.n_channels // 3, len(self._values) // 8, 1)
 
         pixels = sample_pixels(image, t, LIGHT_SAMPLE)
         light = measure_light(pixels)
         self._tone = choose_tone(recipe, light, pixels)
         self._missing = light.middle.astype(np.float32)
 
-        patches = _survey_boxes(image.volume(t))
+        patches = _survey_boxes(image.volume(t), _SURVEYED_WHOLE // self._weight)
         survey = list(map_threads(partial(self._scored, alone=True), patches))
         count = min(_ADAPTING_PIXELS // len(survey), math.prod(patches[0].shape) // 16 + 1)
         picked = [self._picked(each, count) for each in survey]
@@ -66,15 +68,14 @@ class ContextEngine:
     def __getstate__(self) -> dict[str, Any]:
         return self.__dict__ | {"_whole": None}
 
-    @property
-    def tile(self) -> Triple:
-        depth, height, width = self._image.volume_shape
+    def tile(self, box: Box) -> Triple:
+        depth, height, width = box.shape
         if self._whole is not None:
             return depth, math.ceil(height / _band_count(depth * height * width)), width
         # Tiles are as large as memory allows, because each one works through its halo too.
-        pixels = _TILE_VALUES // max(self._image.n_channels, len(self._values) // 2, 3)
-        side = max(math.isqrt(pixels // (1 if depth == 1 else 4)), 128)
-        return _even(depth, 24), _even(height, side), _even(width, side)
+        is_stack = self._image.volume_shape[0] > 1
+        side = max(math.isqrt(_TILE_PIXELS // self._weight // (4 if is_stack else 1)), 128)
+        return _even(depth, _TILE_PLANES), _even(height, side), _even(width, side)
 
     def fill(self, box: Box, maps: Maps) -> None:
         if set(maps) - {"unfamiliar"}:
@@ -154,8 +155,8 @@ def _even(length: int, most: int) -> int:
     return math.ceil(length / max(round(length / most + 0.3), 1))
 
 
-def _survey_boxes(volume: Box) -> list[Box]:
-    if math.prod(volume.shape) <= _SURVEYED_WHOLE:
+def _survey_boxes(volume: Box, most_pixels: int) -> list[Box]:
+    if math.prod(volume.shape) <= most_pixels:
         return [volume]
     depth = min(volume.shape[0], _SURVEY_DEPTH)
     side = round(_SURVEY_SIDE / math.sqrt(depth))

@@ -22,9 +22,8 @@ OUTPUT_DTYPES: dict[Output, type[np.generic]] = {
 class Engine(Protocol):
     """One model, bound to one time point of one image and to that time point's statistics."""
 
-    @property
-    def tile(self) -> Triple:
-        """The (z, y, x) shape of the boxes that it is fastest on."""
+    def tile(self, box: Box) -> Triple:
+        """Give the (z, y, x) shape of the parts in which a box is done fastest."""
 
     def fill(self, box: Box, maps: Maps) -> None:
         """Write a box's results into (z, y, x) arrays. Any thread may call this."""

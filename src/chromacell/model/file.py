@@ -88,7 +88,7 @@ def _unpacked_model(content: dict[str, Any]) -> Model:
 def _check_samples(samples: Samples, model: Model) -> None:
     count = len(samples.classes)
     consistent = (
-        isinstance(samples.name, str)
+        all(isinstance(text, str) for text in (samples.name, *samples.channel_names))
         and samples.values.ndim == 2
         and len(samples.values) == count
         and (not count or samples.values.shape[1] == model.recipe.n_channels)

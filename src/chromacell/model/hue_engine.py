@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from chromacell.features.hue import BLACK, FIRST_NEURON, GREY, HueRecipe, estimate_full_range
-from chromacell.image import Box, Image
+from chromacell.image import Box, Image, Triple
 from chromacell.model import hue_kernels
 from chromacell.model.engine import Maps
 from chromacell.model.hue_kernels import Arcs
@@ -38,7 +38,6 @@ class HueEngine:
 
     def __init__(self, model: "Model", image: Image, t: int) -> None:
         assert isinstance(model.recipe, HueRecipe)
-        self.tile = pointwise_tile(image)
         self._image = image
         self._recipe = recipe = model.recipe
         self._neurons = model.prototypes[FIRST_NEURON:].tobytes()
@@ -51,6 +50,9 @@ class HueEngine:
         if image.data.dtype == np.uint8 and not recipe.fuzziness:
             dark, pale = self._thresholds + _ROUNDING
             self._byte_rule = hue_kernels.byte_rule(dark, pale, self._full_range)
+
+    def tile(self, box: Box) -> Triple:
+        return pointwise_tile(self._image)
 
     def fill(self, box: Box, maps: Maps) -> None:
         block = self._image.block(box)

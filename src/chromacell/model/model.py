@@ -178,6 +178,12 @@ def _check_classes(model: Model) -> None:
         raise ValueError(f"The classes have the values {values}. Give each a value of its own.")
     if unknown := set(model.prototype_classes.tolist()) - set(values):
         raise ValueError(f"Prototypes have the class values {sorted(unknown)}. Add those classes.")
+    if isinstance(model.recipe, ContextRecipe):
+        sampled = set(model.recipe.palette_classes.tolist())
+        if len(sampled) < 2 or sampled != set(model.prototype_classes.tolist()):
+            raise ValueError(
+                "The palette and the prototypes must cover the same two or more classes."
+            )
     if not (isinstance(model.settings, Mapping) and isinstance(model.cells, Mapping)):
         raise ValueError("The model's settings and cells must each map names to plain data.")
 

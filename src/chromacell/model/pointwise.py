@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from chromacell.image import Box, Image
+from chromacell.image import Box, Image, Triple
 from chromacell.model.color_table import ByteTable, FloatTable
 from chromacell.model.engine import OUTPUT_DTYPES, Maps, Output
 from chromacell.model.nearest import group_prototypes, search
@@ -29,7 +29,6 @@ class PointwiseEngine:
     """
 
     def __init__(self, model: "Model", image: Image, t: int) -> None:
-        self.tile = pointwise_tile(image)
         self._image = image
         self._reach = model.reach
         classes = model.prototype_classes
@@ -38,6 +37,9 @@ class PointwiseEngine:
         order = np.lexsort((classes, foreground[classes]))
         self._prototypes = model.prototypes[order].tobytes()
         self._labels: Maps = {"classes": classes[order], "prototypes": order + 1}
+
+    def tile(self, box: Box) -> Triple:
+        return pointwise_tile(self._image)
 
     def fill(self, box: Box, maps: Maps) -> None:
         block = self._image.block(box)

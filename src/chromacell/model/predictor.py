@@ -38,7 +38,7 @@ class Predictor:
         self.tile = tile
         self._readable = read_in_place(self.image)
         self._engines: dict[int, Engine] = {}
-        self._range_checked = not isinstance(model.recipe, ColorRecipe)
+        self._range_checked = not _takes_absolute_values(model)
         if tile is not None and not (isinstance(tile, Integral) and tile >= 1):
             raise ValueError(f"tile is {tile!r}. Give a side in pixels, such as 1024.")
         _check_channels(model, self.image)
@@ -102,11 +102,11 @@ class Predictor:
         image = self._readable
         if not self._range_checked:
             self._range_checked = True
-            warn_of_other_range(self.model.prototypes, image, t)
+            warn_of_other_range(self.model.prototype_colors, image, t)
         return _engine_class(self.model)(self.model, image, t)
 
     def _each_tile(self, box: Box, work: Callable[[Box], None]) -> Generator[float, None, None]:
-        tile = self.engine(box.t).tile
+        tile = self.engine(box.t).tile(box)
         if self.tile is not None:
             tile = min(tile[0], self.tile), self.tile, self.tile
         parts = list(tile_boxes(box, tile))
@@ -193,9 +193,17 @@ def _time_as_depth(image: Image) -> Image | None:
     return None
 
 
+def _takes_absolute_values(model: "Model") -> bool:
+    if isinstance(model.recipe, ContextRecipe):
+        return model.recipe.sign > 0
+    return isinstance(model.recipe, ColorRecipe)
+
+
 def _check_channels(model: "Model", image: Image) -> None:
     count = image.n_channels
     if count == model.recipe.n_channels:
+        for samples in model.samples:
+            samples.check_channel_order(image.channel_names)
         return
     if isinstance(model.recipe, HueRecipe):
         found = "is grey, so it has no hue" if count == 1 else f"has {count} channels"

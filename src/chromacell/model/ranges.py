@@ -1,4 +1,4 @@
-"""Noticing an image whose values are on another scale than a colour model's."""
+"""Noticing an image whose values are on another scale than those that a model learned from."""
 
 import warnings
 from typing import Any

@@ -1,6 +1,6 @@
 """What a model keeps of the images that it learned from."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -18,6 +18,8 @@ class Samples:
     ----------
     name
         Which image they came from.
+    channel_names
+        The names of its channels, where they are known.
     values
         Shape (n, channel): the pixels as stored in the image.
     classes
@@ -33,12 +35,22 @@ class Samples:
     """
 
     name: str = ""
+    channel_names: tuple[str, ...] = ()
     values: NDArray[Any]
     classes: NDArray[np.uint8]
     groups: NDArray[np.int32]
     counts: Mapping[int, int]
     shapes: tuple[Shape, ...] = ()
     context: Mapping[str, NDArray[Any]] = field(default_factory=dict)
+
+    def check_channel_order(self, names: Sequence[str]) -> None:
+        """Refuse channel names that put one of these samples' channels in another place."""
+        pairs = zip(names, self.channel_names, strict=False)
+        if any(name != own and name and name in self.channel_names for name, own in pairs):
+            raise ValueError(
+                f"The image has the channels {list(names)}, but the samples of {self.name!r} have "
+                f"{list(self.channel_names)}. Put the channels in that order, or train again."
+            )
 
     def subset(self, rows: NDArray[Any]) -> "Samples":
         """Keep some of the pixels. The drawing and its counts stay as they are."""
