@@ -1,3 +1,5 @@
+from .batch.results import Results as Results
+from .batch.run import segment_files as segment_files
 from .cells.doubt import cell_doubt as cell_doubt
 from .cells.editor import CellEditor as CellEditor
 from .cells.find import find_cells as find_cells

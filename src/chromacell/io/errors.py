@@ -1,5 +1,6 @@
 """One-line errors that name the file."""
 
+import errno
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,6 +8,8 @@ from pathlib import Path
 from typing import TypeAlias
 
 PathLike: TypeAlias = str | os.PathLike[str]
+
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 class RefusedError(ValueError):
@@ -30,6 +33,20 @@ def reading(path: Path) -> Iterator[None]:
         raise ValueError(
             f"Cannot read {path}: it is damaged or cut short ({detail}). Copy or export it again."
         ) from error
+
+
+@contextmanager
+def writing_to(place: Path) -> Iterator[None]:
+    """Name the file or folder, and the remedy, if the system refuses a write."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno is None:
+            raise
+        remedy = "Choose a place that you may write to, and close any program that has a file open"
+        if error.errno in NO_ROOM:
+            remedy = "Make room, and run again. What was finished is kept"
+        raise type(error)(f"Cannot write to {place}: {error.strerror}. {remedy}.") from error
 
 
 def require_content(path: Path, max_bytes: float = float("inf")) -> None:

@@ -15,7 +15,7 @@ from chromacell.io.csv_text import parse_numbers, read_cells, whole_if_possible,
 from chromacell.io.errors import PathLike, RefusedError, reading, require_content
 
 MAX_TABLE_BYTES = 4 << 30
-TEXT_COLUMNS = ("file", "class", "type", "region")
+TEXT_COLUMNS = ("file", "scene", "name", "class", "type", "region")
 
 # A spreadsheet runs text that starts like a formula, unless an apostrophe comes first. Text that
 # has such an apostrophe already gets one more, so that reading can always take one off.

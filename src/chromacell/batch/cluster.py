@@ -1,0 +1,116 @@
+"""Sharing the work out on dask.distributed."""
+
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Sequence
+from concurrent.futures import CancelledError
+from contextlib import suppress
+from functools import partial
+from itertools import islice
+from threading import Condition
+from typing import Any
+
+from cachetools import TTLCache, cached
+
+from chromacell.batch.labelling import Block, Labeller
+from chromacell.batch.task import Task, work_on_file
+from chromacell.batch.workers import Outcome, Threads
+from chromacell.image import Box
+
+_CONNECT_SECONDS = 10
+_POLL_SECONDS = 0.5
+_FILES_AHEAD, _BLOCKS_AHEAD = 4096, 256
+_FEWEST_WHOLE_SLIDES = 8
+
+
+class ClusterLostError(ConnectionError):
+    """The scheduler went away, so no other image would fare better."""
+
+
+class Cluster(Threads):
+    """Workers that read the inputs and write to the output folder under the same paths as we do.
+
+    A task needs nothing from any other, so the scheduler can give it to a new worker at any time.
+    """
+
+    def __init__(self, address: str) -> None:
+        try:
+            from distributed import Client
+        except ImportError:
+            raise ValueError(
+                'A scheduler needs an extra. Run: pip install "napari-chromacell[cluster]"'
+            ) from None
+        self._address = address
+        try:
+            self._client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+        except (OSError, ValueError) as error:
+            raise ClusterLostError(
+                f"Cannot reach a dask scheduler at {address} ({error}). Check that it runs there."
+            ) from None
+
+    def files(self, tasks: Sequence[Task], slides_too: bool) -> Generator[Outcome, None, None]:
+        calls = (partial(_work_on_file, task, slides_too) for task in tasks)
+        return self._in_order(calls, lambda: _FILES_AHEAD, "waiting")
+
+    def blocks(
+        self, task: Task, labeller: Labeller, boxes: Sequence[Box]
+    ) -> Generator[Block | None, None, None]:
+        # Finished blocks wait in the workers' memory, so only a few are asked for ahead.
+        threads = cached(TTLCache(1, ttl=5))(lambda: sum(self._client.nthreads().values()))
+        calls = (partial(_label, task, box) for box in boxes)
+        for block in self._in_order(calls, lambda: min(3 * threads() + 2, _BLOCKS_AHEAD), None):
+            if isinstance(block, Exception):
+                raise block
+            yield block
+
+    def takes_whole(self, n_slides: int) -> bool:
+        return n_slides >= max(len(self._client.nthreads()), _FEWEST_WHOLE_SLIDES)
+
+    def close(self) -> None:
+        with suppress(OSError):
+            self._client.close(timeout=2)
+
+    def _in_order(
+        self, calls: Iterable[Callable[[], Any]], ahead: Callable[[], int], waiting: Any
+    ) -> Generator[Any, None, None]:
+        """Yield each call's result or exception, and `waiting` now and then in between."""
+        remaining, pending = iter(calls), deque[Any]()
+        while True:
+            if self._client.status != "running":
+                raise ClusterLostError(
+                    f"The scheduler at {self._address} is gone. Start it, and run again to resume."
+                )
+            for call in islice(remaining, max(ahead() - len(pending), 0)):
+                pending.append(self._client.submit(call, pure=False))
+            if not pending:
+                return
+            try:
+                result = pending[0].result(timeout=_POLL_SECONDS)
+            except TimeoutError:
+                yield waiting
+                continue
+            except (Exception, CancelledError) as error:
+                if self._client.status != "running":
+                    continue
+                result = error
+            pending.popleft()
+            yield result
+
+
+def _work_on_file(task: Task, slides_too: bool) -> Outcome:
+    if not task.staging.is_dir():
+        return ValueError("A worker cannot see the output folder. Put it on a shared file system.")
+    return work_on_file(task, slides_too)
+
+
+def _label(task: Task, box: Box) -> Block:
+    return _labeller(task).label(box)
+
+
+# Each worker opens the slide and takes its statistics itself, which gives all of them the same.
+@cached(
+    TTLCache(2, ttl=3600),
+    lambda task: (task.entry.source, task.entry.scene, task.receipt.version, task.staging),
+    condition=Condition(),
+)
+def _labeller(task: Task) -> Labeller:
+    return task.labeller()

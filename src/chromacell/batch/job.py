@@ -1,0 +1,90 @@
+"""What a run does to each image."""
+
+import hashlib
+import json
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from chromacell.batch.settings import RunSettings
+from chromacell.cells.setup import CellSetup
+from chromacell.image import Image, as_image
+from chromacell.io.images import read
+from chromacell.model.model import Model
+from chromacell.shapes import Shape
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    """What a run does to each image.
+
+    Parameters
+    ----------
+    model
+        Classifies the pixels.
+    setup
+        Which classes make a cell. Without it, the run ends at the class map.
+    settings
+        How files are read, worked on and written.
+    spacing
+        Pixel size in µm by axis, which overrules the files'.
+    regions
+        Where to segment: shapes, a file of shapes, or a folder with such a file per image.
+    """
+
+    model: Model
+    setup: CellSetup | None = None
+    settings: RunSettings = field(default_factory=RunSettings)
+    spacing: Mapping[str, float] = field(default_factory=dict)
+    regions: Sequence[Shape] | str | os.PathLike[str] = ()
+
+    def __post_init__(self) -> None:
+        names, positive = self.model.class_names, self.settings.positive
+        if self.setup and (unknown := set(self.setup.values) - set(names)):
+            raise ValueError(f"The model has no class {min(unknown)}. Use one of {names}.")
+        nuclei = [names[value] for value in self.setup.nucleus] if self.setup else []
+        if positive is not None and (positive not in nuclei or len(nuclei) < 2):
+            raise ValueError(
+                f"positive is {positive!r}, but the nucleus classes are {nuclei}. "
+                "Give several nucleus classes, and name one of them."
+            )
+        if self.setup:
+            typed = self.setup.settings
+            sizes = typed_spacing(typed.pixel_size, typed.z_step)
+            object.__setattr__(self, "spacing", sizes | dict(self.spacing))
+            # The size goes on the image, so that the label files carry it as well as the table.
+            unsized = replace(typed, pixel_size=0.0, z_step=0.0)
+            object.__setattr__(self, "setup", replace(self.setup, settings=unsized))
+        object.__setattr__(self, "spacing", Image([[0]], "YX", self.spacing).spacing)
+
+    def method(self) -> dict[str, Any]:
+        """Describe what all the images of one table must have in common."""
+        return {
+            "model": self.model.fingerprint,
+            "classes": [asdict(each) | {"value": int(each.value)} for each in self.model.classes],
+            "cells": self.setup and self.setup.to_data(),
+        }
+
+    def open(self, path: Path, scene: str | None) -> Image:
+        """Read an image with the job's axes and pixel size."""
+        return as_image(read(path, axes=self.settings.axes, scene=scene, spacing=self.spacing))
+
+
+def typed_spacing(pixel_size: float, z_step: float) -> dict[str, float]:
+    """Give the sizes that are not 0, by axis."""
+    sizes = {"Z": z_step, "Y": pixel_size, "X": pixel_size}
+    return {axis: size for axis, size in sizes.items() if size}
+
+
+@cache
+def software() -> str:
+    return f"napari-chromacell {version('napari-chromacell')}"
+
+
+def digest(data: Any) -> str:
+    """Give a short fingerprint of what JSON can hold."""
+    return hashlib.sha256(json.dumps(data, sort_keys=True).encode()).hexdigest()[:16]

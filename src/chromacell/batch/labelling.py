@@ -1,0 +1,214 @@
+"""Labelling an image block by block: first in any order, then in order into a store."""
+
+import math
+import threading
+import warnings
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from cachetools import LRUCache, cached
+from numpy.typing import NDArray
+
+from chromacell.batch.job import Job
+from chromacell.batch.regions import boxes_near, covered
+from chromacell.batch.store import BlockStore, Packed, Rows, corner, pack, pack_rows
+from chromacell.cells.blocks import CellFinder, FoundBlock, Stitcher, Tile
+from chromacell.cells.scene import TRUST, Scene
+from chromacell.cells.summary import in_regions
+from chromacell.features.color import ColorRecipe
+from chromacell.features.context import ContextRecipe
+from chromacell.image import Box, Image, Triple
+from chromacell.model.engine import Maps, Output
+from chromacell.model.predictor import Predictor
+from chromacell.model.tiles import tile_boxes
+from chromacell.shapes import Shape
+from chromacell.threads import thread_count
+
+OVERLAY_SIDE = 2048
+
+_CLASS_BLOCK_2D, _CLASS_BLOCK_3D = (1, 2048, 2048), (24, 512, 512)
+_PREDICTED_WHOLE = 2**22
+_RATED_ROWS = 16
+_WARNINGS_LOCK = threading.Lock()  # catching warnings changes the whole process
+
+
+class Block(NamedTuple):
+    """A block that is done but for the numbers of its cells."""
+
+    box: Box
+    facts: dict[str, Any]
+    arrays: dict[str, Packed]
+    found: FoundBlock | None
+
+
+class _RecallingPredictor(Predictor):
+    """Answers from the maps that it last computed, wherever they cover the box."""
+
+    def __init__(self, job: Job, image: Image) -> None:
+        super().__init__(job.model, image, job.settings.tile)
+        self._shared: list[tuple[Box, Maps]] = []
+        self._own = threading.local()
+
+    def keep(self, box: Box, *outputs: Output) -> None:
+        """Compute a box once, for all threads."""
+        self._shared = [(box, super().compute(box, *outputs))]
+
+    def compute(self, box: Box, *outputs: Output) -> Maps:
+        for held, maps in (*self._shared, *getattr(self._own, "last", ())):
+            inside = np.less_equal((*held.start, *box.stop), (*box.start, *held.stop)).all()
+            if held.t == box.t and inside and maps.keys() >= set(outputs):
+                return {output: maps[output][box.within(held)] for output in outputs}
+        maps = super().compute(box, *outputs)
+        self._own.last = [(box, maps)]
+        return maps
+
+
+class Labeller:
+    """A job bound to an image. Any thread may call `label`."""
+
+    def __init__(self, job: Job, image: Image, regions: Sequence[Shape]) -> None:
+        self.job, self.image, self.regions = job, image, regions
+        predictor = Predictor(job.model, image)
+        self.scene = job.setup and Scene(predictor, job.setup)
+        self.block_shape: Triple = _CLASS_BLOCK_3D if "Z" in image.axes else _CLASS_BLOCK_2D
+        if self.scene:
+            self.block_shape = CellFinder(self.scene).block_shape
+        # A time point's statistics are large, so only those being worked on are kept.
+        recent = LRUCache[Any, Any](thread_count() + 1)
+        self._at = cached(recent, lambda _, t: t, condition=threading.Condition())(_prepare)
+
+    def boxes(self) -> list[Box]:
+        """List the blocks to label, in the order in which they must be stored."""
+        volumes = map(self.image.volume, range(self.image.n_times))
+        boxes = [box for volume in volumes for box in tile_boxes(volume, self.block_shape)]
+        if self.regions:
+            return boxes_near(self.regions, boxes, self.block_shape, self.image)
+        return boxes
+
+    def label(self, box: Box) -> Block:
+        predictor, finder, notes = self._at(self, box.t)
+        found = finder and finder.find(box)
+        if found or isinstance(self.job.model.recipe, ContextRecipe):
+            maps = predictor.compute(box, "classes", "unfamiliar")
+            classes, rated, unfamiliar = maps["classes"], box, maps["unfamiliar"]
+        else:
+            # A colour table gives classes far faster than it gives distances, so those are sampled.
+            classes = predictor.compute(box, "classes")["classes"]
+            rated = _middle_rows(box) if _is_large(self.image) else box
+            unfamiliar = predictor.compute(rated, "unfamiliar")["unfamiliar"]
+        if self.regions:
+            inside = covered(self.regions, box)
+            classes, unfamiliar = classes * inside, unfamiliar[:, inside[rated.within(box)[1:]]]
+        facts = {
+            "areas": [int(np.count_nonzero(classes == v)) for v in self.job.model.class_names],
+            "unfamiliar": int(np.count_nonzero(unfamiliar)),
+            "rated": unfamiliar.size,
+            "notes": notes,
+        }
+        arrays = with_previews(self.image, box, {"classes": classes})
+        if preview_step(self.image) > 1 and not (box.t or self.image.levels or self.regions):
+            pixels = _thinned(self.image, box, self.image.block(box)[0])
+            arrays["small pixels"] = pack(pixels[None])
+        return Block(box, facts, arrays, found)
+
+
+class Recorder:
+    """Numbers the cells of blocks that come in order, and stores them.
+
+    It carries on from the block `after`, if the store has one.
+    """
+
+    def __init__(self, labeller: Labeller, store: BlockStore, after: Box | None) -> None:
+        self._labeller, self._store = labeller, store
+        self._count, self._overhang = 0, np.empty((0, 6), np.int32)
+        self._outside: NDArray[Any] = np.empty(0, np.int64)
+        if after is not None and labeller.scene:
+            self._count = store.facts(corner(after))["count"]
+            self._overhang = store.read(corner(after), "overhang")
+            self._outside = store.read(corner(after), "outside")
+
+    def add(self, block: Block) -> None:
+        facts, arrays = block.facts, block.arrays
+        if block.found and (scene := self._labeller.scene):
+            stitcher = Stitcher(scene, self._count, self._overhang)
+            tile = stitcher.add(block.found)
+            self._count, self._overhang = int(stitcher.count), stitcher.overhang
+            rows = self._rows_inside(tile)
+            facts = facts | {"count": self._count}
+            arrays = arrays | with_previews(scene.frame, block.box, {"cells": tile.labels})
+            state = {"parts": tile.classes, "overhang": self._overhang, "outside": self._outside}
+            arrays |= {name: pack(array) for name, array in state.items()} | pack_rows(rows)
+        self._store.write(corner(block.box), facts, arrays)
+
+    def _rows_inside(self, tile: Tile) -> Rows:
+        """Give a tile's rows, and erase the cells whose centre is outside the regions."""
+        if not (self._labeller.regions or tile.scene.setup.types):
+            return dict(tile.columns)
+        table = tile.table
+        if self._labeller.regions:
+            inside = in_regions(table, self._labeller.regions)
+            outside = np.r_[self._outside, table["label"][~inside]]
+            tile.labels[np.isin(tile.labels, outside)] = 0
+            self._outside, table = outside[np.isin(outside, self._overhang[:, 4])], table[inside]
+        return as_rows(table)
+
+
+def as_rows(table: Any) -> Rows:
+    """Take a DataFrame apart into arrays that hold no Python objects."""
+    arrays = {str(name): column.to_numpy() for name, column in table.items()}
+    return {
+        name: table[name].astype(object).fillna("").to_numpy(str)
+        if array.dtype == object
+        else array
+        for name, array in arrays.items()
+    }
+
+
+def preview_step(image: Image) -> int:
+    """Tell how much an image is thinned for its overlay as it streams by. 1 is not at all."""
+    depth, *sides = image.volume_shape
+    return math.ceil(max(sides) / OVERLAY_SIDE) if depth == 1 else 1
+
+
+def with_previews(image: Image, box: Box, maps: Mapping[str, NDArray[Any]]) -> dict[str, Packed]:
+    arrays = {name: pack(values) for name, values in maps.items()}
+    if preview_step(image) > 1 and box.t == 0:
+        for name, values in maps.items():
+            arrays[f"small {name}"] = pack(_thinned(image, box, values[0]))
+    return arrays
+
+
+def _thinned(image: Image, box: Box, plane: NDArray[Any]) -> NDArray[Any]:
+    step = preview_step(image)
+    return plane[-box.start[1] % step :: step, -box.start[2] % step :: step]
+
+
+def _is_large(image: Image) -> bool:
+    return math.prod(image.volume_shape) > _PREDICTED_WHOLE
+
+
+def _middle_rows(box: Box) -> Box:
+    (front, top, left), (back, bottom, right) = box.start, box.stop
+    first = (top + bottom) // 2
+    return Box(box.t, (front, first, left), (back, min(first + _RATED_ROWS, bottom), right))
+
+
+def _prepare(labeller: Labeller, t: int) -> tuple[Predictor, CellFinder | None, list[str]]:
+    """Take the statistics of a time point, and note what the model says against the image."""
+    job, image = labeller.job, labeller.image
+    predictor, notes = _RecallingPredictor(job, image), []
+    if isinstance(job.model.recipe, ColorRecipe):
+        with _WARNINGS_LOCK, warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always", UserWarning)
+            predictor.engine(t)
+        notes = [str(each.message) for each in caught if each.category is UserWarning and not t]
+    predictor.engine(t)
+    if job.setup is None:
+        return predictor, None, notes
+    finder = CellFinder(Scene(predictor, job.setup))
+    if np.greater(image.volume_shape, finder.block_shape).any():
+        if not _is_large(image):
+            predictor.keep(image.volume(t), "classes", *TRUST)
+        finder.survey(t)
+    return predictor, finder, notes

@@ -1,0 +1,62 @@
+"""One page that shows every image, and needs no other file."""
+
+import math
+import os
+from collections.abc import Sequence
+from importlib.resources import files
+from typing import Any
+from urllib.parse import quote
+
+import jinja2
+
+from chromacell.batch.folder import OutputFolder
+from chromacell.batch.job import software
+from chromacell.batch.publish import OVERLAY
+from chromacell.batch.result import Result
+
+_FIGURES = {
+    "cells": "cells",
+    "percent_positive": "positive (%)",
+    "cells_per_mm2": "cells per mm²",
+    "cells_per_mm3": "cells per mm³",
+    "time_points": "time points",
+}
+
+
+def render_report(folder: OutputFolder, results: Sequence[Result], notes: Sequence[str]) -> str:
+    """Show the images with the most unfamiliar pixels first, since those most need a look."""
+    environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
+    template = files("chromacell.batch").joinpath("report.html").read_text("utf-8")
+    finished = [each for each in results if each.receipt]
+    finished.sort(key=lambda each: -(each.unfamiliar_share or 0))
+    return environment.from_string(template).render(
+        title=folder.path.name,
+        software=software(),
+        method=folder.method,
+        notes=notes,
+        failures=[each for each in results if each.problem],
+        pending=sum(each.status == "pending" for each in results),
+        finished=finished,
+        total=sum(each.cells or 0 for each in finished),
+        figures=_figures,
+        link=lambda result: quote(os.fsencode(f"{result.name}.{OVERLAY}")),
+    )
+
+
+def _figures(result: Result) -> list[tuple[str, str]]:
+    summary = result.summary
+    figures = [(text, summary[name]) for name, text in _FIGURES.items() if name in summary]
+    for prefix in ("count_", "type_") if "cells" in summary else ("percent_pixels_",):
+        unit = " (% of pixels)" if prefix.startswith("percent") else ""
+        figures += [
+            (name.removeprefix(prefix) + unit, value)
+            for name, value in summary.items()
+            if name.startswith(prefix)
+        ]
+    return [(text, _number(value)) for text, value in figures]
+
+
+def _number(value: Any) -> str:
+    if value is None or math.isnan(value):
+        return "–"
+    return f"{value:,.0f}" if isinstance(value, int) or value >= 1000 else f"{value:.1f}"

@@ -1,0 +1,170 @@
+"""Segmenting files and folders, with progress, cancelling and resuming."""
+
+from collections.abc import Generator, Iterable, Sequence
+from contextlib import closing
+from dataclasses import dataclass, fields, replace
+from pathlib import Path
+from typing import Any
+
+from chromacell.batch.cluster import Cluster, ClusterLostError
+from chromacell.batch.folder import OutputFolder, Staged
+from chromacell.batch.inputs import find_images, find_inputs
+from chromacell.batch.job import Job, typed_spacing
+from chromacell.batch.plan import check_regions, planning, problem_with
+from chromacell.batch.result import Result
+from chromacell.batch.results import Results
+from chromacell.batch.settings import RunSettings
+from chromacell.batch.tables import write_shared_files
+from chromacell.batch.task import Task, working
+from chromacell.batch.workers import Threads
+from chromacell.cells.settings import CellSettings
+from chromacell.cells.setup import CellSetup, ClassChoice
+from chromacell.io.errors import NO_ROOM, PathLike, writing_to
+from chromacell.model.model import Model
+from chromacell.shapes import Shape
+
+__all__ = ["Progress", "find_images", "make_job", "segment_files", "segmenting"]
+
+
+@dataclass(frozen=True)
+class Progress:
+    """How far a run is, from 0 to 1, what it is doing, and any image that it has just finished."""
+
+    share: float
+    text: str
+    finished: Result | None = None
+
+
+def segment_files(
+    inputs: PathLike | Iterable[PathLike], model: Model, out: PathLike, **options: Any
+) -> Results:
+    """Segment files and folders as ``chromacell segment`` does. Run it again to resume.
+
+    A file that fails raises nothing: look at the `failures` of what is returned.
+
+    Parameters
+    ----------
+    inputs
+        Images, and folders to search for them. They are only read.
+    out
+        The folder for the labels, overlays, tables and report.
+    **options
+        `nucleus`, `cytoplasm` and `anucleate` as in `find_cells`, `regions` as in `Job`, and any
+        fields of `CellSettings` and `RunSettings`.
+    """
+    steps = segmenting(inputs, out, make_job(model, **options))
+    while True:
+        try:
+            next(steps)
+        except StopIteration as finished:
+            return finished.value
+
+
+def make_job(
+    model: Model,
+    nucleus: ClassChoice = None,
+    cytoplasm: ClassChoice = None,
+    anucleate: ClassChoice = None,
+    regions: Sequence[Shape] | PathLike = (),
+    **settings: Any,
+) -> Job:
+    """Make a job. With no class given, it finds cells only if the model keeps a set-up for them."""
+    run = {f.name: settings.pop(f.name) for f in fields(RunSettings) if f.name in settings}
+    if nucleus or cytoplasm or anucleate or model.cells:
+        setup = CellSetup.choose(nucleus, cytoplasm, anucleate, model=model, **settings)
+        return Job(model, setup, RunSettings(**run), regions=regions)
+    typed = CellSettings(**settings)
+    spacing = typed_spacing(typed.pixel_size, typed.z_step)
+    return Job(model, None, RunSettings(**run), spacing, regions)
+
+
+def segmenting(
+    inputs: PathLike | Iterable[PathLike], out: PathLike, job: Job
+) -> Generator[Progress, None, Results]:
+    """Do what is left to do of a job. Closing the generator cancels, and keeps what is done."""
+    found = find_inputs(inputs)
+    if not found:
+        raise ValueError("There are no images to segment. Give files that no run has written.")
+    if len(found) == 1 and (found[0].problem or not found[0].path.exists()):
+        missing = f"Cannot read {found[0].path}: there is no such file. Check the name."
+        raise ValueError(found[0].problem or missing)
+    check_regions(job)
+    folder = OutputFolder(out)
+    with writing_to(folder.path), folder.writing():
+        with closing(planning(found, folder, job)) as steps:
+            try:
+                while True:
+                    yield Progress(0.0, f"Checking file {next(steps)} of {len(found)}")
+            except StopIteration as planned:
+                tasks = planned.value
+        for entry in folder.entries.values():
+            if entry.problem:
+                yield Progress(0.0, entry.title, Result(entry, None, folder.source(entry)))
+        if tasks:
+            address = job.settings.scheduler
+            with closing(Cluster(address) if address else Threads()) as workers:
+                yield from _Run(folder, tasks, workers).steps()
+        yield Progress(1.0, "Writing the tables and the report")
+        folder.save()
+        write_shared_files(folder)
+    return Results(out, segmented=len(tasks), notes=folder.notes)
+
+
+class _Run:
+    """Works through tasks: small images side by side, and then slides."""
+
+    def __init__(self, folder: OutputFolder, tasks: list[Task], workers: Threads) -> None:
+        self._folder, self._tasks, self._workers = folder, tasks, workers
+        self._done = 0
+
+    def steps(self) -> Generator[Progress, None, None]:
+        slides = self._tasks
+        if len(slides) > 1 or isinstance(self._workers, Cluster):
+            slides = yield from self._by_file(self._tasks, slides_too=False)
+        if self._workers.takes_whole(len(slides)):
+            slides = yield from self._by_file(slides, slides_too=True)
+        for task in slides:
+            yield self._finish(task, (yield from self._by_block(task)))
+
+    def _by_file(
+        self, tasks: list[Task], slides_too: bool
+    ) -> Generator[Progress, None, list[Task]]:
+        slides, index = [], 0
+        with closing(self._workers.files(tasks, slides_too)) as outcomes:
+            for outcome in outcomes:
+                if outcome == "waiting":
+                    yield self._progress(tasks[index])
+                    continue
+                if outcome is None:
+                    slides.append(tasks[index])
+                else:
+                    yield self._finish(tasks[index], outcome)
+                index += 1
+        return slides
+
+    def _by_block(self, task: Task) -> Generator[Progress, None, Staged | Exception]:
+        yield self._progress(task)
+        try:
+            with closing(working(task, task.labeller(), self._workers.blocks)) as steps:
+                while True:
+                    yield self._progress(task, next(steps))
+        except StopIteration as finished:
+            return finished.value
+        except Exception as error:
+            return error
+
+    def _finish(self, task: Task, outcome: Staged | Exception) -> Progress:
+        entry, receipt = task.entry, None
+        if isinstance(outcome, Staged):
+            self._folder.commit(entry.name, outcome)
+            receipt = outcome.receipt
+        elif isinstance(outcome, ClusterLostError) or getattr(outcome, "errno", 0) in NO_ROOM:
+            raise outcome
+        else:
+            entry = replace(entry, problem=problem_with(Path(entry.source), outcome, entry.scene))
+            self._folder.entries[entry.name] = entry
+        self._done += 1
+        return replace(self._progress(task), finished=Result(entry, receipt, Path(entry.source)))
+
+    def _progress(self, task: Task, share: float = 0.0) -> Progress:
+        return Progress((self._done + share) / len(self._tasks), task.entry.title)
