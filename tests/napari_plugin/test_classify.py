@@ -56,6 +56,10 @@ def test_the_preview_follows_shapes_as_they_are_added_relabelled_removed_and_und
     shapes = draw_both(widget)
     assert counts(widget) == {"background": "300", "cytoplasm": "0", "nucleus": "200"}
     assert is_right(widget.session.class_map)
+    shapes.translate = (0, 25)
+    settle(widget)
+    assert counts(widget)["background"] == "110"
+    shapes.translate = (0, 0)
     shapes.mode, shapes.selected_data = "select", {0}
     widget.pen.pick(1)
     settle(widget)
@@ -243,6 +247,7 @@ def test_the_checks_give_a_spot_a_score_a_plot_and_the_papers_table(widget):
         settle(widget)
     drawn = widget.session.source.companions
     np.testing.assert_allclose(widget.session.viewer.scene.camera.center[1:], drawn["hint"].data[0])
+    assert drawn["hint"].visible
     assert is_right(drawn["finished"].data)
     windows = {each.windowTitle(): each for each in widget.native.findChildren(QDialog)}
     assert set(windows) == {"Accuracy", "Colour space", "Recognition"}

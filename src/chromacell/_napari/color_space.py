@@ -41,7 +41,7 @@ def color_space_figure(model: Model, image: Image) -> Figure:
         axes.collections[-2 * len(model.classes) + 1 :: 2],
         [each.name for each in model.classes],
         loc="outside lower center",
-        ncols=4,
+        ncols=3,
         frameon=False,
     )
     names = ("red", "green", "blue") if image.axes.count("S") else image.channel_names

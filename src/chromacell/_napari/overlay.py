@@ -22,7 +22,7 @@ from chromacell.model.model import Model
 from chromacell.model.predictor import Predictor
 
 _UNFAMILIAR_COLOR = "#ff00ff"
-_FILL_OPACITY = 0.4
+_FILL_OPACITY = 0.5
 _MAX_CONTOUR = 4
 _ROUGH = "This preview is rough, from a coarse level of the image. Zoom in for the exact one."
 _CLASS_ROLES = ("classes", "hues", "clusters", "finished")

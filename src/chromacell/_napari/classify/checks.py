@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from napari import layers
 
-from chromacell._napari.classify.lesson import drawn_classes
+from chromacell._napari.classify.lesson import Lesson, drawn_classes
 from chromacell._napari.classify.live_loop import LiveLoop
 from chromacell._napari.classify.pen import Pen
 from chromacell._napari.classify.training import Training
@@ -45,7 +45,7 @@ class Checks:
             partial(loop.when_learned, lambda: plot_color_space(panel, panel.session.model)),
         )
         self.buttons = (self.spot_button, self.score_button, self.map_button)
-        self._training.drawings.edited.connect(self._hide_hint)
+        loop.learned.connect(self._hide_hint)
 
     def _find_spot(self) -> None:
         source = self._session.require_source()
@@ -84,8 +84,9 @@ class Checks:
         self._session.part(Pen).take()
         self._panel.status.say("The model is unsure in the ring. Pick its class and draw there.")
 
-    def _hide_hint(self, source: Source) -> None:
-        if _HINT in source.companions:
+    def _hide_hint(self, lesson: Lesson) -> None:
+        source = self._session.source
+        if lesson.model and source and _HINT in source.companions:
             source.companions[_HINT].visible = False
 
     def _score(self) -> None:

@@ -193,7 +193,7 @@ class Drawings:
         self._history[layer] = deque([self.shapes(source)], _UNDO_STEPS)
         layer.events.data.connect(self._on_shapes)
         for name in ("scale", "translate", "affine", "edge_width"):
-            layer.events[name].connect(self._on_edit)
+            layer.events[name].connect(self._on_reshaped)
 
     def _use_brush(self, source: Source, layer: layers.Labels) -> None:
         lies_on_it = np.array_equal(layer.level_shapes[0], source.image.label_shape)
@@ -246,6 +246,13 @@ class Drawings:
         if not (history and shape_layers.same_shapes(history[-1], shapes)):
             history.append(shapes)
         self.edited.emit(source)
+
+    def _on_reshaped(self, event: Any) -> None:
+        source = self.session.owner(event.source)
+        if source and not shape_layers.same_shapes(
+            self._history[event.source][-1], self.shapes(source)
+        ):
+            self._record(source)
 
     def _on_edit(self, event: Any) -> None:
         if source := self.session.owner(event.source):

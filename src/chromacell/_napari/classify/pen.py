@@ -130,9 +130,10 @@ class Pen:
 
     def _fit_width(self) -> None:
         source = self._session.source
-        if source and (layer := source.companions.get(SHAPES)):
+        layer = source.companions.get(SHAPES) if source else None
+        if source and layer and layer.current_edge_width != (width := self._width(source)):
             with layer.block_update_properties():
-                layer.current_edge_width = self._width(source)
+                layer.current_edge_width = width
 
     def _width(self, source: Source) -> int:
         return max(round(_SCREEN_WIDTH * screen_pixel(self._session.viewer, source)), 1)

@@ -115,8 +115,9 @@ class ClassifyWidget(Panel):
         self.form.changed.connect(self.guarded(lambda: self.training.configure(self.form.read())))
         self.add(
             heading("3  Use the model"),
-            row(self.apply, *[self.cells_button] * has_widget(_INSPECT)),
+            self.apply,
             row(self.files.open_button, self.files.save_button),
+            self.cells_button,
             folded("Advanced", self.form, steps.table_button, row(steps.edges, steps.edges_button)),
         )
 
