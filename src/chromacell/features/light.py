@@ -78,8 +78,13 @@ def tone_curve(sign: float, ground: NDArray[Any], span: NDArray[Any], contrast: 
     has it subtracted, and is divided by the samples' `span`, because its intensity is a signal.
     """
     if sign < 0:
-        gain, offset, origin = -1 / np.maximum(ground, 1e-30), np.zeros(len(ground)), 1.0
+        gain, offset, origin = (
+            -1 / np.maximum(ground, 1 / LARGEST_VALUE),
+            np.zeros(len(ground)),
+            1.0,
+        )
     else:
-        gain, offset, origin = 1 / span, _DARK_FIELD_KNEE - ground / span, _DARK_FIELD_KNEE**0.5
+        gain = 1 / np.maximum(span, (1 + np.abs(ground)) / LARGEST_VALUE)
+        offset, origin = _DARK_FIELD_KNEE - ground * gain, _DARK_FIELD_KNEE**0.5
     scale = np.float32(sign * contrast)
     return Tone(gain.astype(np.float32), offset.astype(np.float32), np.float32(origin), scale)
