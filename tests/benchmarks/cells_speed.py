@@ -48,7 +48,9 @@ def compare(name, classes, image, repeats):
         repeats, ours=lambda: ours(classes, image), peer=lambda: scikit_image(classes, image)
     )
     times = f"{seconds['ours']:.3f} | {seconds['peer']:.2f}"
-    print(f"| {name} | {count:,} | {times} | {seconds['peer'] / seconds['ours']:.1f}× |", flush=True)
+    print(
+        f"| {name} | {count:,} | {times} | {seconds['peer'] / seconds['ours']:.1f}× |", flush=True
+    )
 
 
 def main(repeats=3):

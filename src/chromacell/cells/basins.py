@@ -6,7 +6,7 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from chromacell.cells.distance import PaddedGrid, distances
+from chromacell.cells.distance import UNKNOWN, PaddedGrid, distances
 
 
 class MergeRule(NamedTuple):
@@ -45,6 +45,8 @@ class Basins:
         The (z, y, x) size of a voxel.
     relief
         Shape (z, y, x): is added to the distance, so that cuts prefer its valleys.
+    whole
+        Whether the regions end at the array's border. Otherwise they may go on beyond it.
 
     Attributes
     ----------
@@ -61,14 +63,15 @@ class Basins:
         regions: NDArray[Any],
         steps: NDArray[np.float64],
         relief: NDArray[np.float32] | None = None,
+        whole: bool = False,
     ) -> None:
         self._grid = grid = PaddedGrid(regions.shape, steps)
-        flat = grid.pad(regions, np.int32)
-        self._pixels = pixels = np.flatnonzero(flat != 0)
+        flat = grid.pad(regions, np.int32, 0 if whole else UNKNOWN)
+        self._pixels = pixels = np.flatnonzero(flat > 0)
         height = distances(flat, pixels, grid.strides, grid.steps)
         if relief is not None:
             height += grid.pad(relief, np.float32)
-        self._basin, tops = _ascend(flat, pixels, height, grid.offsets, grid.lengths)
+        self._basin, tops = _ascend(flat, pixels, height, grid.offsets, 1 / grid.lengths)
         self.radii, self.regions = height[tops], flat[tops]
         self.moments = _moments(pixels, self._basin, len(tops), grid.shape[1], grid.shape[2])
         self.sizes = self.moments[:, 0, 0]
@@ -77,7 +80,7 @@ class Basins:
         self.pairs, self.saddles = pairs[order], saddles[order]
 
     def merged(self, rule: MergeRule) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
-        """Join basins. Give the widest one of each one's group, and at those the group's moments."""
+        """Join basins. Give each one's leader, the widest in its group, and leaders' moments."""
         moments = self.moments.copy()
         return _merge(self.radii, moments, self.pairs, self.saddles, np.array(rule, float)), moments
 
@@ -94,7 +97,7 @@ def _ascend(
     pixels: NDArray[np.int64],
     height: NDArray[np.float32],
     offsets: NDArray[np.int64],
-    lengths: NDArray[np.float64],
+    per_length: NDArray[np.float64],
 ) -> tuple[NDArray[np.int32], NDArray[np.int64]]:
     """Follow the steepest way up from each pixel. Give each pixel's basin, and their tops."""
     uphill = np.zeros(len(regions), np.int32)
@@ -102,13 +105,14 @@ def _ascend(
     tops = np.empty(len(pixels), np.int64)
     count = 0
     for pixel in pixels:
-        best, steepest = pixel, -1e-9
+        best, steepest, here = pixel, -1e-9, height[pixel]
         for k in range(len(offsets)):
             other = pixel + offsets[k]
-            slope = (height[other] - height[pixel]) / lengths[k]
+            slope = (height[np.uint64(other)] - here) * per_length[k]
             # Level ground is crossed in one direction only, so that no path is a loop.
-            if slope > steepest and regions[other] == regions[pixel] and (slope or other < pixel):
-                best, steepest = other, slope
+            better = (slope > steepest) & ((slope != 0) | (other < pixel))
+            better &= regions[np.uint64(other)] == regions[pixel]
+            best, steepest = other if better else best, slope if better else steepest
         uphill[pixel] = best
         basin[pixel] = -1
         if best == pixel:
@@ -131,10 +135,10 @@ def _contacts(
     height: NDArray[np.float32],
     basin: NDArray[np.int32],
     offsets: NDArray[np.int64],
-) -> tuple[NDArray[np.int32], NDArray[np.float32]]:
+) -> tuple[NDArray[np.int64], NDArray[np.float32]]:
     """List the basins that touch. A pair may come up again, but only with a higher saddle."""
     half = len(offsets) // 2
-    pairs = np.empty((len(pixels) * half, 2), np.int32)
+    pairs = np.empty((len(pixels) * half, 2), np.int64)
     saddles = np.empty(len(pixels) * half, np.float32)
     latest = np.zeros(len(pixels), np.int64)
     count = 0
@@ -180,7 +184,7 @@ def _moments(
 def _merge(
     radii: NDArray[np.float32],
     moments: NDArray[np.float64],
-    pairs: NDArray[np.int32],
+    pairs: NDArray[np.int64],
     saddles: NDArray[np.float32],
     rule: NDArray[np.float64],
 ) -> NDArray[np.int64]:
@@ -190,7 +194,7 @@ def _merge(
     # The second round asks again about pairs that have grown since.
     for turn in range(2 * len(saddles)):
         edge = turn % len(saddles)
-        a, b = _root(parent, np.int64(pairs[edge, 0])), _root(parent, np.int64(pairs[edge, 1]))
+        a, b = _root(parent, pairs[edge, 0]), _root(parent, pairs[edge, 1])
         if a == b:
             continue
         if radii[a] < radii[b]:

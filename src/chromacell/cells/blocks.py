@@ -28,7 +28,8 @@ from chromacell.threads import map_threads
 BLOCK_2D = (1, 1024, 1024)
 BLOCK_3D = (64, 256, 256)
 MAX_HALO_2D = 512
-MAX_HALO_3D = 96
+MAX_HALO_3D = 192
+MAX_WHOLE_STACK = 2**24
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,12 +85,23 @@ class Tile:
         return as_table(self.scene, [self.columns])
 
 
+def block_shape(scene: Scene) -> Triple:
+    """Give the shape of the blocks. Halos weigh heavily in 3-D, so a small stack stays whole."""
+    volume = scene.frame.volume_shape
+    if not scene.is_3d:
+        return BLOCK_2D
+    if math.prod(volume) > MAX_WHOLE_STACK:
+        return BLOCK_3D
+    depth, height, width = map(max, volume, BLOCK_3D)
+    return depth, height, width
+
+
 class CellFinder:
     """Finds the cells of a scene. It can be sent to other processes."""
 
     def __init__(self, scene: Scene) -> None:
         self.scene = scene
-        self.block_shape: Triple = BLOCK_3D if scene.is_3d else BLOCK_2D
+        self.block_shape = block_shape(scene)
         self._surveys: dict[int, Survey] = {}
 
     def blocks(self) -> list[Box]:
@@ -117,9 +129,9 @@ class CellFinder:
     def find(self, box: Box) -> FoundBlock:
         """Find and measure the cells that touch a block. Any thread may call this."""
         scene, limit = self.scene, self.scene.frame.volume_shape
-        most = MAX_HALO_3D if scene.is_3d else MAX_HALO_2D
         whole = self._read(box) if box.shape == limit else None
         found = self.survey(box.t) if whole is None else take_survey(scene, [whole])
+        most = min(MAX_HALO_3D, max(3 * found.reach, 64)) if scene.is_3d else MAX_HALO_2D
         halo = min(max(found.reach, 16), most)
         while True:
             z, y, x = (math.ceil(halo / step) for step in scene.steps)
@@ -138,12 +150,15 @@ class CellFinder:
             beyond = np.r_[False, cut][cells.labels]
             beyond[core] = False
             cells.labels[beyond] = 0
+            cores = cells.labels[among(cells.parts, scene.setup.kinds)]
+            touching &= np.bincount(cores, minlength=cells.total + 1)[1:] > 0
 
         predicted = view.maps["classes"][box.within(view.box)]
         classes = predicted.copy()
         np.copyto(classes, found.background, where=among(classes, scene.setup.values))
         extent = _around(cells.box, bounds[touching])
-        labels, parts = (array[extent.within(cells.box)] for array in (cells.labels, cells.parts))
+        crop = extent.within(cells.box)
+        labels, parts = cells.labels[crop], cells.parts[crop]
         labels = labels if touching.all() else kept(labels, touching)
         numbers = np.arange(touching.sum()) + 1
         columns = measure_box(scene, view.part(extent), labels, parts, numbers)
@@ -166,7 +181,8 @@ class Stitcher:
     count
         The number of cells so far.
     overhang
-        Shape (n, 6): t, z, y, x, label and class of their pixels in blocks still to come.
+        Shape (n, 6): t, z, y, x, label and class of their pixels in other blocks. A row with
+        label 0 gives the first corner of a block that is finished.
     """
 
     def __init__(
@@ -196,13 +212,14 @@ class Stitcher:
         place = np.unravel_index(np.flatnonzero(labels != 0), labels.shape)
         pixels = np.transpose(place) + extent.start
         beyond = [np.full(len(pixels), box.t), pixels, labels[place], found.parts[place]]
-        self.overhang = np.vstack([self.overhang[~here], np.column_stack(beyond)], dtype=np.int32)
+        rows = self.overhang[~here], np.column_stack(beyond), np.array([[box.t, *box.start, 0, 0]])
+        self.overhang = np.vstack(rows, dtype=np.int32)
         return Tile(box, tile_labels, tile_classes, found.predicted, columns, self.scene)
 
     def _new_cells(self, found: FoundBlock) -> tuple[NDArray[np.int32], Columns]:
         """Drop the cells that earlier blocks have, and trim any that they saw differently."""
         labels, count = found.labels, len(found.columns["label"])
-        taken = _finished(found.box, found.extent)
+        taken = self._finished(found.extent)
         taken[self._overhang_in(found.extent)[1]] = True
         lost = np.bincount(labels[taken], minlength=count + 1)[1:]
         if not lost.any():
@@ -218,19 +235,20 @@ class Stitcher:
         columns = {name: values[keep] for name, values in found.columns.items()}
         return labels, columns | {"label": numbers}
 
+    def _finished(self, extent: Box) -> NDArray[np.bool_]:
+        """Mark the pixels of a box that lie in blocks already added."""
+        finished = np.zeros(extent.shape, bool)
+        starts = self.overhang[self.overhang[:, 4] == 0, 1:4] - extent.start
+        stops = starts + block_shape(self.scene)
+        near = ((stops > 0) & (starts < extent.shape)).all(axis=1)
+        for start, stop in zip(np.maximum(starts[near], 0), stops[near], strict=True):
+            finished[tuple(map(slice, start, stop))] = True
+        return finished
+
     def _overhang_in(self, box: Box) -> tuple[NDArray[np.bool_], tuple[NDArray[Any], ...]]:
         place = self.overhang[:, 1:4] - box.start
-        inside = ((place >= 0) & (place < box.shape)).all(axis=1)
+        inside = ((place >= 0) & (place < box.shape)).all(axis=1) & (self.overhang[:, 4] > 0)
         return inside, tuple(place[inside].T)
-
-
-def _finished(block: Box, extent: Box) -> NDArray[np.bool_]:
-    """Mark the pixels of `extent` that lie in blocks before `block`, in reading order."""
-    finished = np.zeros(extent.shape, bool)
-    level = _overlap(block, extent).within(extent)
-    for axis in range(3):
-        finished[(*level[:axis], slice(level[axis].start))] = True
-    return finished
 
 
 def _cut_by(window: Box, bounds: NDArray[np.int64], limit: Triple) -> NDArray[np.bool_]:

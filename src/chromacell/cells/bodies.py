@@ -10,6 +10,7 @@ from chromacell.cells.objects import MIN_PIXELS, Objects, gather, split_objects,
 from chromacell.cells.settings import CellSettings
 from chromacell.cells.survey import Typical
 
+_WORKING_RADIUS = 8
 _BODY_WAIST = 0.85
 _MAX_LOBES = 6
 _MINOR_LOBE = 0.25
@@ -30,8 +31,29 @@ def join_cells(
     dropped, one with a single nucleus is a cell, and any other is shared out among its nuclei.
     """
     holes = Holes(nuclei | cytoplasm, 2 * typical.area)
+    # Large cells are sorted out on a thinned grid, whose result then spreads to every pixel.
+    step = max(int(typical.radius // _WORKING_RADIUS), 1)
+    body, nuclei = (
+        np.ascontiguousarray(mask[:, ::step, ::step]) for mask in (holes.filled, nuclei)
+    )
+    thinned = Typical(typical.radius / step, typical.size / step**2)
+    labels = _join(body, nuclei, thinned, steps / (step, 1, 1), settings)
+    if step > 1:
+        dropped = labels.max() + 1
+        labels[body & (labels == 0)] = dropped
+        height, width = holes.filled.shape[1:]
+        seeds = labels.repeat(step, axis=2).repeat(step, axis=1)[:, :height, :width]
+        labels = spread(seeds * holes.filled, holes.filled, steps)
+        labels *= labels != dropped
+    holes.reopen_between(labels)
+    return np.ascontiguousarray(labels)
+
+
+def _join(
+    mask: Mask, nuclei: Mask, typical: Typical, steps: NDArray[np.float64], settings: CellSettings
+) -> Labels:
     rule = MergeRule(waist(_BODY_WAIST, settings.split), small=0.1, size=2 * typical.size)
-    bodies = gather(Basins(holes.filled, steps), rule, 1)
+    bodies = gather(Basins(mask, steps), rule, 1)
     pieces = split_objects(nuclei, typical, steps, settings.split, settings.min_size / 5)
     if not len(pieces.sizes):
         return pieces.labels
@@ -54,7 +76,6 @@ def join_cells(
         regions = bodies.labels * shared.take(bodies.labels)
         seeds = np.r_[0, cells].take(pieces.labels) * (regions > 0)
         labels += spread(seeds, regions, steps)
-    holes.reopen_between(labels)
     return labels
 
 
@@ -74,7 +95,7 @@ def _homes(
     radii = np.zeros(len(group))
     np.maximum.at(radii, group, bodies.radii)
     labels = np.r_[0, group + 1].astype(np.int32).take(bodies.labels)
-    sizes = np.bincount(group, bodies.sizes, len(group))
+    sizes = np.bincount(group, bodies.sizes, len(group)).astype(float)
     return group[homes], Objects(labels, sizes, radii, bodies.centres)
 
 

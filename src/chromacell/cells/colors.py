@@ -21,29 +21,32 @@ class Tone:
     """The scale on which colours are compared.
 
     A stain absorbs, so it adds up on a log scale. Fluorescence, with a `white` of 0, stays linear.
+    `flare`, a share of white, is added first: the more of it, the less the darkest pixels count.
     """
 
     white: float = 0.0
     origin: float = 0.0
+    flare: float = 0.0
 
     @classmethod
-    def fit(cls, inside: NDArray[Any], outside: NDArray[Any]) -> "Tone":
+    def fit(cls, inside: NDArray[Any], outside: NDArray[Any], flare: float) -> "Tone":
         """Choose the scale from (n, channel) pixels in cells and around them."""
         if not len(inside) or not len(outside):
             return cls()
         level = float(outside.mean())
         if inside.mean() < level and min(inside.min(), outside.min()) >= 0:
-            return cls(white=level)
+            return cls(white=level, flare=flare)
         return cls(origin=level)
 
     def __call__(self, pixels: NDArray[Any]) -> NDArray[np.float32]:
         if pixels.dtype == np.uint8 and pixels.size > 256:
             rows = np.ascontiguousarray(pixels).reshape(len(pixels), -1)
-            return cv2.LUT(rows, self(np.arange(256))).reshape(pixels.shape)
-        values = np.array(pixels, np.float32)
-        values[~(np.abs(values) < _HUGE)] = self.white or self.origin
+            return np.asarray(cv2.LUT(rows, self(np.arange(256))), np.float32).reshape(pixels.shape)
+        values = as_floats(pixels)
+        if pixels.dtype.kind == "f":
+            values = np.where(np.abs(values) < _HUGE, values, np.float32(self.white or self.origin))
         if self.white:
-            return np.log(np.maximum(values, 0) / np.float32(self.white) + np.float32(0.06))
+            return np.log(np.maximum(values, 0) / np.float32(self.white) + np.float32(self.flare))
         return values - np.float32(self.origin)
 
 
@@ -70,7 +73,7 @@ class Contrast:
         ridge = _RIDGE * np.trace(scatter) + 1e-6 * gap @ gap
         weights = np.linalg.solve(scatter + ridge * np.eye(len(gap)), gap)
         weights /= weights @ gap
-        noise = np.sqrt(max(weights @ scatter @ weights, 0))
+        noise = abs(float(weights @ scatter @ weights)) ** 0.5
         if noise * _MIN_SEPARATION > 1:
             return None
         return cls(weights.astype(np.float32), float(center @ weights), float(noise))
@@ -79,7 +82,13 @@ class Contrast:
         return mixed(tones, self.weights[:, None], -self.offset)[..., 0]
 
 
-def mean_and_scatter(values: NDArray[Any]) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+def as_floats(pixels: NDArray[Any]) -> NDArray[np.float32]:
+    """Give the one kind of array that kernels are compiled for. Too large a value is infinite."""
+    with np.errstate(over="ignore"):
+        return np.require(pixels, np.float32, ["C", "W"])
+
+
+def mean_and_scatter(values: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
     """Give the mean and the covariance of (n, channel) values."""
     scatter, mean = cv2.calcCovarMatrix(
         values, np.empty(0), cv2.COVAR_NORMAL | cv2.COVAR_ROWS | cv2.COVAR_SCALE, ctype=cv2.CV_64F
@@ -96,7 +105,7 @@ def mixed(
     if tones.shape[-1] > 4:
         return np.einsum("...c,kc->...k", tones, affine[:, :-1], order="C") + affine[:, -1]
     rows = np.ascontiguousarray(tones).reshape(1, -1, tones.shape[-1])
-    return np.asarray(cv2.transform(rows, affine)).reshape(*tones.shape[:-1], -1)
+    return np.asarray(cv2.transform(rows, affine), np.float32).reshape(*tones.shape[:-1], -1)
 
 
 def some_pixels(pixels: NDArray[Any], mask: Mask) -> NDArray[np.float32]:

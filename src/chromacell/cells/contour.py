@@ -53,7 +53,7 @@ def trace_outline(
     for turn in range(_TURNS):
         if turn:
             shift = np.array([_SINES @ radii**3, _COSINES @ radii**3]) * (2 / 3) / (radii @ radii)
-            centre, radius = centre + shift, max(np.sqrt(radii @ radii / _RAYS), 2.0)
+            centre, radius = centre + shift, max(float(radii @ radii / _RAYS) ** 0.5, 2.0)
             radii = radii - shift[0] * _SINES - shift[1] * _COSINES
         step = float(_REACH * radius / _RINGS)
         spots, gains, held = _cast_rays(colors, roles, centre[0], centre[1], step)
@@ -173,7 +173,7 @@ def _best_loop(
             for k in range(2 * jump + 1):
                 top = max(top, old[ring + k] - cost * np.float32((k - jump) ** 2))
             new[ring] = top + gain[ring]
-    rings, ring = np.zeros(_RAYS), np.argmax(best[length])
+    rings, ring = np.zeros(_RAYS), int(np.argmax(best[length]))
     for turn in range(length - 1, _RAYS // 4 - 1, -1):
         rings[turn % _RAYS], came, top = ring - jump + 1, ring, best[turn, ring]
         for k in range(ring - jump, ring + jump + 1):

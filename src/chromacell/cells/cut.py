@@ -29,7 +29,8 @@ def cut_along(
         crossed = np.setdiff1d(grid[tuple(path.pixels(grid.shape, 10**9)[0].T)], [0]).tolist()
     else:
         crossed = [label]
-    pixels, numbers = [], []
+    pixels: list[NDArray[Any]] = []
+    numbers: list[NDArray[np.int32]] = []
     for number in crossed:
         box = box_of(number)
         parts = _parts(grid[box.t][box.slices] == number, box, path)

@@ -12,25 +12,27 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-_FAR = 1e12
+_FAR = 1e8
+UNKNOWN = -1
+"""The label of a rim that is no edge, because the regions may go on beyond it."""
 _MAX_SWEEPS = 40
 
 
 class PaddedGrid:
-    """Flat indices into a volume with a rim of zeros. A single plane gets no rim in depth."""
+    """Flat indices into a volume with a rim. A single plane gets no rim in depth."""
 
     def __init__(self, shape: tuple[int, ...], steps: NDArray[np.float64]) -> None:
         self.ndim = 3 if shape[0] > 1 else 2
         self.shape = (shape[0] + 2 * (self.ndim == 3), shape[1] + 2, shape[2] + 2)
-        self._inner = (..., *[slice(1, -1)] * self.ndim)
+        self._inner: Any = (..., *[slice(1, -1)] * self.ndim)
         self.strides = np.array([self.shape[1] * self.shape[2], self.shape[2], 1][-self.ndim :])
         self.steps = steps[-self.ndim :].copy()
         moves = _moves(self.ndim)
         self.offsets = moves @ self.strides
         self.lengths = np.linalg.norm(moves * self.steps, axis=1)
 
-    def pad(self, volume: NDArray[Any], dtype: type) -> NDArray[Any]:
-        padded: NDArray[Any] = np.zeros(self.shape, dtype)
+    def pad(self, volume: NDArray[Any], dtype: type, rim: int = 0) -> NDArray[Any]:
+        padded: NDArray[Any] = np.full(self.shape, rim, dtype)
         padded[self._inner] = volume
         return padded.ravel()
 
@@ -65,16 +67,15 @@ def distances(
             n = 1
             while regions[first + n * stride] == regions[first]:
                 n += 1
+            before = _FAR * (regions[first - stride] == UNKNOWN)
+            after = _FAR * (regions[first + n * stride] == UNKNOWN)
             if stride == 1:
                 for i in range(n):
-                    squared[first + i] = unit * min(i + 1, n - i) ** 2
+                    squared[first + i] = unit * min(before + (i + 1) ** 2, after + (n - i) ** 2)
                 continue
             for i in range(n):
                 heights[i + 1] = squared[first + i * stride] / unit
-            # A stack often cuts through every cell, so its first and last planes are no edge.
-            is_depth = len(strides) == 3 and axis == 0
-            heights[0] = _FAR if is_depth and first < 2 * stride else 0
-            heights[n + 1] = _FAR if is_depth and first + (n + 1) * stride >= len(regions) else 0
+            heights[0], heights[n + 1] = before, after
             top, apexes[0], bounds[0] = 0, 0, -np.inf
             for i in range(1, n + 2):
                 while True:
@@ -96,7 +97,7 @@ def distances(
 
 
 def spread(
-    seeds: NDArray[np.int32], regions: NDArray[np.int32], steps: NDArray[np.float64]
+    seeds: NDArray[np.int32], regions: NDArray[Any], steps: NDArray[np.float64]
 ) -> NDArray[np.int32]:
     """Give each pixel of a region the seed that is nearest by a path inside that region."""
     grid = PaddedGrid(regions.shape, steps)
@@ -114,7 +115,7 @@ def _sweep(
     lengths: NDArray[np.float64],
 ) -> None:
     """Pass labels on, forwards and backwards by turns, until no path gets shorter."""
-    way = np.zeros(len(labels), np.float64)
+    way = np.zeros(len(labels), np.float32)
     for turn in range(_MAX_SWEEPS):
         changed, direction = False, 1 - 2 * (turn % 2)
         for pixel in pixels[::direction]:
@@ -122,7 +123,7 @@ def _sweep(
                 other = pixel + direction * offsets[k]
                 if labels[other] and regions[other] == regions[pixel]:
                     length = way[other] + lengths[k]
-                    if labels[pixel] == 0 or length < way[pixel] - 1e-6:
+                    if labels[pixel] == 0 or length < way[pixel] - 1e-3:
                         labels[pixel], way[pixel], changed = labels[other], length, True
         if turn and not changed:
             break

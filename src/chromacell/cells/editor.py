@@ -97,6 +97,7 @@ class CellEditor:
         chosen = sorted({int(label) for label in labels})
         if len(chosen) < 2:
             raise ValueError("Merging needs two cells or more. Select them first.")
+        self.box(*chosen)  # refuses cells of different time points
         where = self._pixels_of(chosen)
         return self._edit({"kind": "merge", "labels": chosen}, where, chosen[0])
 

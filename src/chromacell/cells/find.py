@@ -75,7 +75,7 @@ def finding_cells(scene: Scene) -> Generator[float, None, Cells]:
     classes = np.empty(shape, np.uint8)
     rows, total = [], len(finder.blocks())
     for tile in finder.tiles():
-        where = (tile.box.t, *tile.box.slices)
+        where: Any = (tile.box.t, *tile.box.slices)
         labels[where], classes[where] = tile.labels, tile.classes
         np.multiply(tile.labels, among(tile.classes, scene.setup.nucleus), out=nuclei[where])
         rows.append(tile.columns)

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from chromacell.cells.blocks import CellFinder
+from chromacell.cells.blocks import block_shape
 from chromacell.cells.masks import among
 from chromacell.cells.measure import as_table, measure_box
 from chromacell.cells.result import Cells
@@ -104,16 +104,14 @@ def _measure_grid(
     groups: list[tuple[Box, NDArray[np.int64]]] = []
     for t, volume in enumerate(labels):
         numbers, boxes = label_boxes(volume)
-        block = np.ravel_multi_index(
-            (boxes[:, :3] // CellFinder(scene).block_shape).T, volume.shape
-        )
+        block = np.ravel_multi_index((boxes[:, :3] // block_shape(scene)).T, volume.shape)
         for members in pd.Series(block).groupby(block).indices.values():
             start, stop = boxes[members, :3].min(axis=0), boxes[members, 3:].max(axis=0)
             groups.append((make_box(t, start, stop), numbers[members]))
 
     def measure(group: tuple[Box, NDArray[np.int64]]) -> Columns:
         box, numbers = group
-        where = (box.t, *box.slices)
+        where: Any = (box.t, *box.slices)
         return measure_box(
             scene, scene.view(box), only(labels[where], numbers), classes[where], numbers
         )

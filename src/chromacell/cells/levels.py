@@ -13,6 +13,7 @@ _NEIGHBOURHOOD = 1.2
 _MAX_GROWTH = 0.5
 _SMOOTHING = 0.08
 _EDGE_LEVEL = 0.45
+_HOLLOW_EDGE_LEVEL = 0.33  # lower, so that the pale side of a red cell still closes its ring
 _TRUST_IN_MASK = 0.2
 _RELIEF = 0.2
 _MIN_CONTRAST = 0.3
@@ -20,7 +21,11 @@ _TINY = 0.005
 
 
 def place_edges(
-    mask: Mask, tones: NDArray[np.float32], contrasts: Sequence[Contrast], radius: float
+    mask: Mask,
+    tones: NDArray[np.float32],
+    contrasts: Sequence[Contrast],
+    radius: float,
+    hollow: bool = False,
 ) -> tuple[Mask, NDArray[np.float32]]:
     """Move a mask's edges, plane by plane.
 
@@ -48,5 +53,5 @@ def place_edges(
         high, low = (inside + _TINY) / (share + _TINY), (total - inside) / (1 + _TINY - share)
         level = np.clip((evidence - low) / np.maximum(high - low, faintest), -0.05, 1.15)
         level = blurred(level, _SMOOTHING * radius)
-        mask = (level + prior > _EDGE_LEVEL) & near
+        mask = (level + prior > (_HOLLOW_EDGE_LEVEL if hollow else _EDGE_LEVEL)) & near
     return mask, np.maximum(level, 0) * (_RELIEF * radius)

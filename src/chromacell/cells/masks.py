@@ -47,7 +47,7 @@ def kept(labels: Labels, keep: Mask) -> Labels:
 
 def around(mask: Mask, margin: int) -> tuple[slice, ...]:
     """Give the slices of all planes that hold a mask's pixels, with a margin in Y and X."""
-    left, top, width, height = cv2.boundingRect(mask.any(axis=0).view(np.uint8))
+    left, top, width, height = cv2.boundingRect(np.asarray(mask.any(axis=0)).view(np.uint8))
     rows = slice(max(top - margin, 0), top + max(height, 1) + margin)
     return slice(None), rows, slice(max(left - margin, 0), left + max(width, 1) + margin)
 
@@ -95,9 +95,16 @@ class Holes:
         self.filled[self._where] = True
 
     def reopen_between(self, labels: Labels) -> None:
-        """Clear the holes that several objects share: those are gaps between them."""
-        values = labels[self._where]
-        any_value = np.zeros(self._count, np.int32)
-        any_value[self._owners] = values
-        mixed = np.bincount(self._owners, values != any_value[self._owners], self._count) > 0
-        labels[self._where] = values * ~mixed[self._owners]
+        """Clear the holes that border on several objects: those are gaps between them."""
+        z, y, x = self._where
+        lowest = np.full(self._count, np.iinfo(np.int32).max, np.int32)
+        highest = np.zeros(self._count, np.int32)
+        for beside in (
+            labels[z, y - 1, x],
+            labels[z, y + 1, x],
+            labels[z, y, x - 1],
+            labels[z, y, x + 1],
+        ):
+            np.minimum.at(lowest, self._owners, beside)
+            np.maximum.at(highest, self._owners, beside)
+        labels[self._where] *= (lowest == highest)[self._owners]

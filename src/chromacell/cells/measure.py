@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from chromacell.cells.colors import as_floats
 from chromacell.cells.masks import among, commonest
 from chromacell.cells.scene import Scene, View
 from chromacell.cells.shape import Columns, Shapes, count_lobes, powered, ratio
@@ -57,7 +58,7 @@ def measure_box(
         columns["nc_ratio"] = ratio(nucleus.counts, cell.counts - nucleus.counts)
         columns["nuclear_share"] = ratio(nucleus.counts, cell.counts)
         shapes |= {f"nucleus_{name}": values for name, values in nucleus.columns(unit).items()}
-    columns["lobes"] = count_lobes(nuclei, count, scene.steps)
+    columns["lobes"] = count_lobes(nuclei, count, scene.steps, ndim)
     starts, stops = boxes[:, :3] + box.start, boxes[:, 3:] + box.start
     columns["on_border"] = ((starts == 0) | (stops == scene.frame.volume_shape))[:, -ndim:].any(1)
     columns |= _positions(scene, starts + cell.centres) | shapes
@@ -84,7 +85,12 @@ def as_table(scene: Scene, parts: Sequence[Columns]) -> pd.DataFrame:
     parts = parts or [no_cells(scene)]
     order = np.argsort(np.concatenate([part["label"] for part in parts]), kind="stable")
     columns = {name: np.concatenate([part[name] for part in parts])[order] for name in parts[0]}
-    table = pd.DataFrame(columns, copy=False)
+    # One block of floats is many times quicker to build, and to edit, than a block per column.
+    floats = [name for name, values in columns.items() if values.dtype.kind == "f"]
+    table = pd.DataFrame(np.stack([columns[name] for name in floats]).T, columns=floats, copy=False)
+    for place, (name, values) in enumerate(columns.items()):
+        if name not in floats:
+            table.insert(place, name, values)
     if scene.setup.types is not None:
         table.insert(1, "type", scene.setup.types.predict(table).astype(str))
     return table
@@ -113,8 +119,8 @@ def _intensities(
     compartments: dict[str, NDArray[np.int32]],
     boxes: NDArray[np.int64],
 ) -> Columns:
-    pixels = np.ascontiguousarray(pixels, np.float32)
-    columns = {}
+    pixels = as_floats(pixels)
+    columns: Columns = {}
     for prefix, labels in compartments.items():
         results = _statistics(labels, boxes, pixels)
         for name, values in zip(("mean", "std", "texture"), results, strict=True):
@@ -125,7 +131,7 @@ def _intensities(
 def _statistics(
     labels: NDArray[np.int32], boxes: NDArray[np.int64], pixels: NDArray[Any]
 ) -> NDArray[np.float64]:
-    return intensity_sums(labels, boxes, np.require(pixels, np.float32, "CW"))
+    return intensity_sums(labels, boxes, as_floats(pixels))
 
 
 def _channel_names(image: Image) -> Sequence[str]:

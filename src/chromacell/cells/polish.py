@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from chromacell.cells import contour
-from chromacell.cells.colors import Tone, mean_and_scatter, mixed
+from chromacell.cells.colors import Tone, as_floats, mean_and_scatter, mixed
 from chromacell.cells.masks import Labels, Mask
 from chromacell.cells.sums import bounding_boxes
 
@@ -55,7 +55,7 @@ def _polish(
 ) -> None:
     step = max(round(radius / _WORKING_RADIUS), 1)
     tones = tone(_shrunk(pixels, step))
-    tones = cv2.GaussianBlur(tones, (3, 3), 0.5).reshape(tones.shape)
+    cv2.GaussianBlur(tones, (3, 3), 0.5, dst=tones)
     small, dark = _picked(labels, step), _picked(nuclei, step)
     roles = (small > 0) * (np.uint8(1) + dark + np.uint8(2) * (small != label))
     colors = _whitened(tones, roles != contour.NUCLEUS, tone)
@@ -122,7 +122,7 @@ def _nucleus_score(
         weights = np.linalg.solve(scatter + ridge, high - low)
         level = mixed(values, weights[:, None])[:, 0]
         top, bottom = (np.sort(side)[len(side) // 2] for side in (level[inside], level[~inside]))
-        if top - bottom <= np.sqrt(max(weights @ scatter @ weights, 0)) / 2:
+        if top - bottom <= abs(float(weights @ scatter @ weights)) ** 0.5 / 2:
             return None
         level = np.clip((level - bottom) / (top - bottom), 0, 1) - 0.5 + prior
         if np.count_nonzero(inside != (level > 0)) < 0.01 * len(inside):
@@ -138,7 +138,7 @@ def _unless_negligible(new: Mask, old: Mask) -> Mask:
     return new if np.count_nonzero(new != old) > _NEGLIGIBLE * perimeter else old
 
 
-def _tidied(nucleus: Mask, cell_area: int) -> Mask:
+def _tidied(nucleus: Mask, cell_area: Any) -> Mask:
     """Drop the specks around a nucleus and fill the small gaps in it."""
     outlines, family = cv2.findContours(
         nucleus.view(np.uint8), cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE
@@ -168,7 +168,7 @@ def _shrunk(pixels: NDArray[Any], step: int) -> NDArray[Any]:
     if step == 1:
         return pixels
     if pixels.dtype != np.uint8:
-        pixels = pixels.astype(np.float32)
+        pixels = as_floats(pixels)
     rows, columns = (-(-length // step) for length in pixels.shape[:2])
     below, right = rows * step - pixels.shape[0], columns * step - pixels.shape[1]
     padded = cv2.copyMakeBorder(pixels, 0, below, 0, right, cv2.BORDER_REPLICATE)

@@ -79,7 +79,7 @@ class Scene:
     def named(self, labels: Array | Image) -> Image:
         """Name the axes of a map, after checking that it fits the scene."""
         named = labels if isinstance(labels, Image) else None
-        data = labels if named is None else named.data
+        data: Array = labels if named is None else named.data
         shape, wanted = tuple(np.shape(data)), self.frame.label_shape
         if named is None:
             fits = shape == wanted

@@ -40,8 +40,8 @@ def segment(view: View, scene: Scene, survey: Survey) -> Segmented:
     count = int(labels.max())
     parts = _painted(labels, classes, setup.nucleus, count)
     if setup.cytoplasm:
-        cytoplasm = np.where(among(classes, setup.cytoplasm), classes, setup.cytoplasm[0])
-        parts = np.where(nuclei, parts, cytoplasm)
+        np.copyto(parts, setup.cytoplasm[0], where=~nuclei)
+        np.copyto(parts, classes, where=~nuclei & among(classes, setup.cytoplasm[1:]))
     if setup.anucleate:
         others = _objects(view, scene, survey, setup.anucleate, survey.anucleate, labels > 0)
         inside = others > 0
@@ -74,8 +74,11 @@ def _objects(
     if not mask.any():
         return np.zeros(mask.shape, np.int32)
     contrasts = [survey.contrasts[value] for value in values if value in survey.contrasts]
+    hollow = values == scene.setup.anucleate
     if contrasts and view.pixels is not None:
-        mask, relief = place_edges(mask, survey.tone(view.pixels), contrasts, typical.radius)
+        mask, relief = place_edges(
+            mask, survey.tone(view.pixels), contrasts, typical.radius, hollow
+        )
     if taken is not None:
         mask &= ~taken
     objects = split_objects(mask, typical, scene.steps, settings.split, settings.min_size, relief)
@@ -86,8 +89,9 @@ def _whole_cells(view: View, scene: Scene, survey: Survey) -> tuple[Labels, Mask
     classes, setup = view.maps["classes"], scene.setup
     nuclei, cytoplasm = among(classes, setup.nucleus), among(classes, setup.cytoplasm)
     contrasts = [survey.contrasts[value] for value in setup.nucleus if value in survey.contrasts]
-    has_outlines = not scene.is_3d and survey.nucleus.radius >= _MIN_RADIUS_TO_POLISH
-    if contrasts and view.pixels is not None and not has_outlines:
+    is_detailed = survey.nucleus.radius >= _MIN_RADIUS_TO_POLISH
+    one_by_one = is_detailed and not (scene.is_3d or survey.is_crowded)
+    if contrasts and view.pixels is not None and not one_by_one:
         body = nuclei | cytoplasm
         nuclei = (
             body
@@ -95,10 +99,9 @@ def _whole_cells(view: View, scene: Scene, survey: Survey) -> tuple[Labels, Mask
         )
         cytoplasm = body
     labels = join_cells(nuclei, cytoplasm, survey.nucleus, scene.steps, setup.settings)
-    labels = np.ascontiguousarray(labels)
     nuclei &= labels > 0
     stands_out = any(value in survey.contrasts for value in setup.nucleus + setup.cytoplasm)
-    if stands_out and view.pixels is not None and has_outlines:
+    if stands_out and view.pixels is not None and one_by_one:
         polish_cells(labels[0], nuclei[0], view.pixels[0], survey.tone)
     return labels, nuclei
 

@@ -65,9 +65,13 @@ class Shapes:
         return {name: np.where(self.counts > 0, values, np.nan) for name, values in columns.items()}
 
 
-def count_lobes(nuclei: NDArray[np.int32], count: int, steps: NDArray[np.float64]) -> NDArray[Any]:
+def count_lobes(
+    nuclei: NDArray[np.int32], count: int, steps: NDArray[np.float64], ndim: int
+) -> NDArray[Any]:
     """Count the parts of each nucleus that lie apart or are joined by a narrow neck."""
-    basins = Basins(nuclei, steps)
+    if ndim == 3 and len(nuclei) == 1:  # or it would be taken for a picture
+        nuclei = np.pad(nuclei, ((0, 1), (0, 0), (0, 0)))
+    basins = Basins(nuclei, steps, whole=True)
     sizes = np.bincount(basins.merged(_ONE_LOBE)[0], basins.sizes, len(basins.sizes))
     totals = np.bincount(basins.regions, sizes, count + 1)
     lobes = np.bincount(

@@ -20,7 +20,8 @@ _MAX_VOXELS = 2**24
 _MIN_BOXES = 6
 _ENOUGH_PIXELS = 200_000
 _MIN_RADIUS = 1.5
-_CRISP = 0.93
+_CRISP = 0.95
+_CROWD, _ROOM = 30, 5000  # so many nuclei, with fewer pixels than this for each, are a crowd
 _REGULAR, _NOISY = 0.968, 0.1
 
 
@@ -58,6 +59,8 @@ class Survey:
         The typical object of each role.
     reach
         How far around a block one must look to see most of its cells whole, in pixels.
+    is_crowded
+        Whether the cells lie as in tissue or a dense culture, with no free surroundings.
     background
         The class that takes over the pixels that belong to no cell.
     tone
@@ -70,6 +73,7 @@ class Survey:
     nucleus: Typical
     anucleate: Typical
     reach: float
+    is_crowded: bool
     background: int
     tone: Tone
     contrasts: Mapping[int, Contrast]
@@ -85,7 +89,7 @@ def sample_views(scene: Scene, t: int) -> Iterator[View]:
         view = scene.view(boxes[index], "classes")
         yield view
         voxels += view.maps["classes"].size
-        found += np.count_nonzero(among(view.maps["classes"], scene.setup.kinds))
+        found += int(np.count_nonzero(among(view.maps["classes"], scene.setup.kinds)))
         if voxels >= _MAX_VOXELS or (count >= _MIN_BOXES and found >= _ENOUGH_PIXELS):
             return
 
@@ -94,17 +98,19 @@ def take_survey(scene: Scene, views: Iterable[View]) -> Survey:
     """Estimate the sizes and colours of cells from some views of one time point."""
     setup, colors = scene.setup, _ColorSamples(scene.setup)
     objects: dict[tuple[int, ...], list[NDArray[Any]]] = {setup.nucleus: [], setup.anucleate: []}
-    backgrounds = []
+    backgrounds, voxels = [], 0
     for view in views:
         classes = view.maps["classes"]
+        voxels += classes.size
         backgrounds.append(background_class(classes, setup.values))
         for values in filter(None, objects):
-            objects[values].append(_objects(among(classes, values), scene.steps))
+            hollow = values == setup.anucleate
+            objects[values].append(_objects(among(classes, values), scene.steps, hollow))
         if view.pixels is not None and setup.settings.refine:
             colors.add(classes, view.pixels)
     # Clumps overstate the size of bare nuclei, while lobes and specks understate that in cells.
     nucleus = _typical(objects[setup.nucleus], 1.0 if setup.cytoplasm else 0.4)
-    anucleate = _typical(objects[setup.anucleate], 0.4)
+    anucleate = _typical(objects[setup.anucleate], 1.0)
     if setup.settings.diameter:
         radius = max(setup.settings.diameter / 2, _MIN_RADIUS)
         depth = np.clip(4 / 3 * radius / scene.steps[0], 1, scene.frame.volume_shape[0])
@@ -113,21 +119,31 @@ def take_survey(scene: Scene, views: Iterable[View]) -> Survey:
             nucleus = Typical(radius, size, nucleus.regularity)
         else:
             anucleate = Typical(radius, size, anucleate.regularity)
-    reach = max((10 if setup.cytoplasm else 7) * nucleus.radius, 5 * anucleate.radius)
+    radius = max(nucleus.radius * (1.5 if setup.cytoplasm else 1), anucleate.radius)
+    reach = (4 if scene.is_3d else 7) * radius
     background = int(np.bincount(backgrounds).argmax())
-    return Survey(nucleus, anucleate, reach, background, *colors.fit(nucleus, anucleate))
+    count = sum(found[:, 1].sum() for found in objects[setup.nucleus]) / nucleus.size
+    is_crowded = bool(count >= _CROWD and voxels < _ROOM * count)
+    return Survey(
+        nucleus, anucleate, reach, is_crowded, background, *colors.fit(nucleus, anucleate)
+    )
 
 
-def _objects(mask: Mask, steps: NDArray[np.float64]) -> NDArray[np.float64]:
-    """Give the fields of `Typical` for a mask's objects, once roughly mended and split."""
+def _objects(mask: Mask, steps: NDArray[np.float64], hollow: bool) -> NDArray[np.float64]:
+    """Give the fields of `Typical` for a mask's objects, once roughly mended and split.
+
+    `hollow` objects, such as red cells, may be mere rings.
+    """
     mask = mask[around(mask, 2)]
     # Sizes need no detail, so a mask of thick objects is thinned first.
-    edges = np.count_nonzero(mask[..., 1:] != mask[..., :-1])
-    step = int(np.clip(np.count_nonzero(mask) / (edges + 1) / 8, 1, 4))
+    width = 2 * np.count_nonzero(mask) / (np.count_nonzero(mask[..., 1:] != mask[..., :-1]) + 1)
+    step = int(np.clip(width / 12, 1, 4))
     mask = np.ascontiguousarray(mask[:, ::step, ::step])
     smooth = majority(mask, 3)
     mask = smooth if 2 * np.count_nonzero(smooth) > np.count_nonzero(mask) else mask
-    basins = Basins(Holes(mask, 30).filled, steps * (1, step, step))
+    basins = Basins(
+        Holes(mask, max(30, hollow * 4 * (width / step) ** 2)).filled, steps * (1, step, step)
+    )
     group, moments = basins.merged(MergeRule(0.9))
     tops = np.unique(group)
     sizes = moments[tops, 0, 0] * step**2
@@ -144,7 +160,8 @@ def _typical(objects: list[NDArray[Any]], power: float) -> Typical:
         order = np.argsort(values)
         weights = np.cumsum(sizes[order] ** power)
         medians.append(float(values[order[weights.searchsorted(weights[-1] / 2)]]))
-    radius = min(max(medians[0], _MIN_RADIUS), 500)
+    # A mask with no edge in sight has no radius of its own.
+    radius = min(max(medians[0], _MIN_RADIUS), max(medians[1] ** 0.5, _MIN_RADIUS), 500)
     return Typical(radius, medians[1], float(np.average(regularities, weights=sizes)))
 
 
@@ -171,23 +188,18 @@ class _ColorSamples:
         if not self._pixels[0]:
             return Tone(), {}
         raw = {value: np.concatenate(samples) for value, samples in self._pixels.items()}
-        tone = Tone.fit(np.concatenate([raw[value] for value in setup.kinds]), raw[0])
+        # Bare nuclei part best where they are darkest, but cytoplasm is pale.
+        flare = 0.7 if setup.cytoplasm else 0.06
+        tone = Tone.fit(np.concatenate([raw[value] for value in setup.kinds]), raw[0], flare)
         tones = {value: tone(samples) for value, samples in raw.items()}
-        cytoplasm = np.concatenate([tones[value] for value in setup.cytoplasm or [0]])
-        contrasts = {}
-        for role, typical in (
-            (setup.nucleus + setup.cytoplasm, nucleus),
-            (setup.anucleate, anucleate),
-        ):
-            fitted = {}
-            for value in role:
-                outside = cytoplasm if self._is_enclosed(value) and len(cytoplasm) else tones[0]
-                if contrast := Contrast.fit(tones[value], outside):
-                    fitted[value] = contrast
+        contrasts: dict[int, Contrast] = {}
+        roles = (setup.nucleus + setup.cytoplasm, nucleus), (setup.anucleate, anucleate)
+        for role, typical in roles:
+            fitted = {value: fit for value in role if (fit := self._contrast(value, tones))}
             # Outlines that are regular although the colours are noisy know more than the colours.
             is_regular = typical.regularity > _REGULAR and not set(role) & set(setup.cytoplasm)
             if not all(
-                (is_regular and contrast.noise > _NOISY) or self._is_crisp(value, tone, contrast)
+                (is_regular and contrast.noise > _NOISY) or self._is_crisp(value, raw, typical)
                 for value, contrast in fitted.items()
             ):
                 contrasts |= fitted
@@ -196,10 +208,19 @@ class _ColorSamples:
     def _is_enclosed(self, value: int) -> bool:
         return bool(self._setup.cytoplasm) and value in self._setup.nucleus
 
-    def _is_crisp(self, value: int, tone: Tone, contrast: Contrast) -> bool:
-        """Tell whether nearly all of a class's outline already lies on a step in colour."""
-        edges = np.concatenate(self._edges[value])
-        if not len(edges):
+    def _contrast(self, value: int, samples: Mapping[int, NDArray[Any]]) -> Contrast | None:
+        beside = self._setup.cytoplasm if self._is_enclosed(value) else [0]
+        outside = np.concatenate([samples[other] for other in beside])
+        return Contrast.fit(samples[value], outside if len(outside) else samples[0])
+
+    def _is_crisp(self, value: int, raw: Mapping[int, NDArray[Any]], typical: Typical) -> bool:
+        """Tell whether nearly all of a class's outline already lies halfway up a step."""
+        edges, contrast = np.concatenate(self._edges[value]), self._contrast(value, raw)
+        if contrast is None or not len(edges):
             return False
-        inner, outer = contrast(tone(edges)).T
-        return bool(np.mean((inner > 0.4) & (outer < 0.55) & (inner > outer + 0.15)) > _CRISP)
+        inner, outer = contrast(edges).T
+        middle, step = (inner + outer).mean() / 2, (inner - outer).mean()
+        across = np.mean((inner > middle - step / 4) & (outer < middle + step / 4))
+        # The ragged outline of a plain colour threshold also lies on a step, but on a low one.
+        is_clean = step > 0.8 or (step > 0.1 and typical.regularity > 0.95)
+        return bool(is_clean and across > _CRISP and 0.4 < middle < 0.7)
