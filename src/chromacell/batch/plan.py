@@ -20,6 +20,7 @@ from chromacell.batch.results import EditsAtRiskError
 from chromacell.batch.stamps import stamp
 from chromacell.batch.task import Task
 from chromacell.io.drawings import read_shapes
+from chromacell.io.errors import about
 from chromacell.io.images import list_scenes
 from chromacell.shapes import Shape
 from chromacell.threads import map_threads
@@ -115,10 +116,8 @@ def _read_regions(path: Path) -> tuple[Shape, ...]:
     shapes = read_shapes(path).shapes
     if not shapes:
         raise ValueError(f"Cannot use {path}: it holds no shapes. Draw regions, and save it again.")
-    try:
+    with about(path):
         return areas(shapes)
-    except ValueError as error:
-        raise ValueError(f"Cannot use {path}: {error}") from None
 
 
 def check_regions(job: Job) -> None:

@@ -107,7 +107,11 @@ def segmenting(
         yield Progress(1.0, "Writing the tables and the report")
         folder.save()
         write_shared_files(folder)
-    return Results(out, segmented=len(tasks), notes=folder.notes)
+    return Results(
+        out,
+        segmented=sum(not folder.entries[task.entry.name].problem for task in tasks),
+        notes=folder.notes,
+    )
 
 
 class _Run:

@@ -36,6 +36,17 @@ def reading(path: Path) -> Iterator[None]:
 
 
 @contextmanager
+def about(path: Path) -> Iterator[None]:
+    """Name the file whose content a ValueError is about."""
+    try:
+        yield
+    except ValueError as error:
+        if f"{path}:" in str(error):
+            raise
+        raise ValueError(f"Cannot use {path}: {error}") from None
+
+
+@contextmanager
 def writing_to(place: Path) -> Iterator[None]:
     """Name the file or folder, and the remedy, if the system refuses a write."""
     try:

@@ -1,0 +1,106 @@
+"""``chromacell segment``."""
+
+import sys
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Self
+
+from tyro.conf import Positional, arg
+
+from chromacell._cli.command import Command, OpenWindow, complain
+from chromacell._cli.options import Roles
+from chromacell.batch.settings import RunSettings
+from chromacell.cells.settings import CellSettings
+
+if TYPE_CHECKING:
+    from chromacell.batch.job import Job
+    from chromacell.batch.results import Results
+
+_BAR = "{percentage:3.0f}% |{bar:20}| {elapsed}, {remaining} to go  {desc}"
+_LOG_SECONDS = 60
+
+
+@dataclass(frozen=True, kw_only=True)
+class Segment(Command):
+    """Apply a model to images, and write labels, overlays, tables and a report.
+
+    Cells are found if --nucleus is given, or if the model keeps a cell set-up. The same command
+    again resumes a stopped run. The exit status is 1 if any input failed.
+
+    Parameters
+    ----------
+    inputs
+        Images, and folders to search for them. They are only read.
+    model
+        A model file, from the window or from train, som or cluster.
+    out
+        The folder to write to.
+    regions
+        Segment only inside these shapes: a GeoJSON or ImageJ ROI file, or a folder that has one
+        named after each image.
+    """
+
+    inputs: Annotated[Positional[tuple[Path, ...]], arg(metavar="INPUT [INPUT ...]")]
+    model: Annotated[Path, arg(metavar="FILE")]
+    out: Annotated[Path, arg(metavar="DIR")]
+    regions: Annotated[Path | None, arg(metavar="PATH")] = None
+    classes: Roles = field(default_factory=Roles)
+    cells: CellSettings = field(default_factory=CellSettings)
+    files: RunSettings = field(default_factory=RunSettings)
+
+    def with_saved_settings(self) -> Self:
+        from chromacell.cells.setup import CellSetup
+        from chromacell.model.file import load_model
+
+        kept = CellSetup.from_model(load_model(self.model))
+        return self if kept is None else replace(self, classes=Roles(), cells=kept.settings)
+
+    def run(self, open_window: OpenWindow) -> int:
+        from chromacell.batch.run import make_job
+        from chromacell.model.file import load_model
+
+        model = load_model(self.model)
+        options = self.classes.of(model) | asdict(self.cells) | asdict(self.files)
+        return run_job(
+            self.inputs, self.out, make_job(model, regions=self.regions or (), **options)
+        )
+
+
+def run_job(inputs: Sequence[Path], out: Path, job: "Job") -> int:
+    """Run a job with a progress bar, and give the exit status."""
+    from tqdm import tqdm
+
+    from chromacell.batch.run import segmenting
+
+    pause = 0.1 if sys.stderr.isatty() else _LOG_SECONDS
+    bar = tqdm(total=1, bar_format=_BAR, leave=False, delay=pause, mininterval=pause, miniters=0)
+    try:
+        with bar, closing(segmenting(inputs, out, job)) as steps:
+            while True:
+                progress = next(steps)
+                bar.set_description_str(progress.text, refresh=False)
+                bar.update(progress.share - bar.n)
+                if result := progress.finished:
+                    notes = [f"{result.entry.title}: {note}" for note in result.notes]
+                    for line in filter(None, [result.problem, *notes]):
+                        if sys.stderr.isatty():
+                            bar.clear()
+                        complain(line)
+    except StopIteration as finished:
+        results = finished.value
+    _sum_up(results, job)
+    return 1 if results.failures else 0
+
+
+def _sum_up(results: "Results", job: "Job") -> None:
+    finished = [each for each in results.images if each.receipt]
+    parts = [f"{len(finished):,} image{'s' * (len(finished) != 1)} done"]
+    if earlier := len(finished) - results.segmented:
+        parts[0] += f" ({earlier:,} of them earlier)"
+    if job.setup:
+        parts.append(f"{sum(each.cells or 0 for each in finished):,} cells")
+    if results.failures:
+        parts.append(f"{len(results.failures):,} failed")
+    print(*results.notes, f"{', '.join(parts)}. See {results.report_path}", sep="\n")

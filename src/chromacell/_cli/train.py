@@ -1,0 +1,106 @@
+"""``chromacell train``."""
+
+from dataclasses import asdict, dataclass, field, fields, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Self
+
+from tyro.conf import Positional, arg
+
+from chromacell._cli.command import Command, OpenWindow
+from chromacell._cli.options import (
+    Annotations,
+    ModelOut,
+    Reading,
+    Roles,
+    check_model_out,
+    save_model,
+)
+from chromacell.cells.settings import CellSettings
+from chromacell.learning.settings import TrainSettings
+
+if TYPE_CHECKING:
+    from chromacell.model.model import Model
+
+
+@dataclass(frozen=True, kw_only=True)
+class Train(Command):
+    """Learn a model from images with masks or shapes, or from tables of samples.
+
+    With --nucleus, the model also keeps how cells are found, so segment needs no such flags.
+
+    Parameters
+    ----------
+    inputs
+        Images, folders of them, or CSV tables with a column per channel and one "label".
+    out
+        The model file to write.
+    annotations
+        A file per image, or a folder of files named after the images: masks (0 is unlabelled),
+        saved shapes, QuPath GeoJSON or ImageJ ROIs. Left out, shapes are looked for beside
+        each image.
+    class_names
+        Names for the masks' values, in ascending order.
+    add_to
+        A model whose samples, classes and settings are the start. Its images are not needed.
+    """
+
+    inputs: Annotated[Positional[tuple[Path, ...]], arg(metavar="INPUT [INPUT ...]")] = ()
+    out: ModelOut
+    annotations: Annotations = ()
+    class_names: Annotated[tuple[str, ...], arg(metavar="NAME [NAME ...]")] = ()
+    add_to: Annotated[Path | None, arg(metavar="MODEL")] = None
+    learning: TrainSettings = field(default_factory=TrainSettings)
+    reading: Reading = field(default_factory=Reading)
+    classes: Roles = field(default_factory=Roles)
+    cells: CellSettings = field(default_factory=CellSettings)
+
+    def with_saved_settings(self) -> Self:
+        from chromacell.cells.setup import CellSetup
+
+        if (start := self._start()) is None:
+            return self
+        kept = CellSetup.from_model(start)
+        cells = kept.settings if kept else self.cells
+        return replace(self, learning=train_settings(start), classes=Roles(), cells=cells)
+
+    def run(self, open_window: OpenWindow) -> int:
+        from chromacell._cli.samples import gather_samples
+        from chromacell.batch.job import typed_spacing
+        from chromacell.cells.setup import CellSetup
+        from chromacell.learning.train import learn
+
+        check_model_out(self.out)
+        start = self._start()
+        if not (self.inputs or start):
+            raise ValueError("There is nothing to learn from. Give images, or a table of samples.")
+        spacing = typed_spacing(self.cells.pixel_size, self.cells.z_step)
+        samples, classes = gather_samples(
+            self.inputs,
+            self.annotations,
+            self.class_names,
+            start,
+            lambda path: self.reading.open(path, spacing),
+        )
+        model = replace(learn(samples, classes, self.learning), cells=start.cells if start else {})
+        roles = self.classes.of(model)
+        if model.cells or any(roles.values()):
+            model = CellSetup.choose(**roles, model=model, **asdict(self.cells)).into_model(model)
+        for each in model.classes:
+            drawn = sum(one.counts.get(each.value, 0) for one in samples)
+            print(f"{drawn:>12,} pixels of {each.name}")
+        save_model(model, self.out)
+        return 0
+
+    def _start(self) -> "Model | None":
+        from chromacell.model.file import load_model
+
+        model = None if self.add_to is None else load_model(self.add_to)
+        if model is not None and not model.samples:
+            raise ValueError(f"{self.add_to} keeps no samples. Add to a model that was trained.")
+        return model
+
+
+def train_settings(model: "Model") -> TrainSettings:
+    """Give the settings that a model was learned with."""
+    names = {each.name for each in fields(TrainSettings)} & model.settings.keys()
+    return TrainSettings(**{name: model.settings[name] for name in names})
