@@ -179,3 +179,11 @@ def test_the_most_helpful_spot_is_the_unfamiliar_one_until_it_was_visited():
         )
         > 40
     )
+
+
+def test_the_open_background_of_a_full_mask_outweighs_its_slivers():
+    mask = np.full((300, 300), 1, np.uint8)
+    mask[:, 200:] = 2
+    mask[2::4, 202::4] = 1
+    samples = samples_of(np.indices(mask.shape)[1], mask)
+    assert (samples.values[samples.classes == 1] < 200).mean() > 0.5

@@ -17,6 +17,7 @@ from chromacell.shapes import Shape
 _PIXELS_PER_CLASS = 2048  # kept per image: more changes no result, and slows the live loop
 _PIXELS_PER_SHAPE = 1 << 16
 _PIXELS_IN_ALL = 1 << 22
+_LARGEST_STROKE, _BLOCK = 1 << 14, np.array((4, 64, 64))
 
 
 def annotation_shapes(
@@ -24,7 +25,8 @@ def annotation_shapes(
 ) -> list[Shape]:
     """Turn a mask or a layer of brush strokes into one shape per connected stroke.
 
-    Values that belong to none of `classes` are left out.
+    A large area, such as the background of a full mask, is cut into blocks, so that it weighs more
+    than the slivers between cells. Values that belong to none of `classes` are left out.
     """
     names = {pixel_class.value: pixel_class.name for pixel_class in classes}
     shapes = []
@@ -35,9 +37,12 @@ def annotation_shapes(
         where = np.column_stack(np.unravel_index(drawn, volume.shape))
         start, stop = where.min(axis=0), where.max(axis=0) + 1
         strokes = label(volume[tuple(map(slice, start, stop))])[tuple((where - start).T)]
+        is_large = np.bincount(strokes)[strokes] > _LARGEST_STROKE
+        blocks = np.ravel_multi_index(tuple((where // _BLOCK).T), tuple(stop // _BLOCK + 1))
+        strokes = strokes + (strokes.max() + 1) * blocks * is_large
         pixels = np.column_stack([np.full(len(where), t), where]).astype(np.int32)
-        ordered = pixels[np.argsort(strokes, kind="stable")]
-        for stroke in np.split(ordered, np.bincount(strokes).cumsum()[1:-1]):
+        order = np.argsort(strokes, kind="stable")
+        for stroke in np.split(pixels[order], np.flatnonzero(np.diff(strokes[order])) + 1):
             value = int(volume[tuple(stroke[0, 1:])])
             if value in names:
                 shapes.append(Shape("pixels", stroke, names[value]))
@@ -117,8 +122,8 @@ def _visible_pixels(
 
 
 def _fair_subset(classes: NDArray[np.uint8], groups: NDArray[np.int32]) -> NDArray[np.intp]:
-    """Thin each class to a fixed number of pixels, taking from its largest shapes first."""
+    """Thin each class to a fixed number of pixels, shared out by the root of each shape's size."""
     shuffled = np.random.default_rng(0).permutation(len(groups))
-    turn = rank_within(groups[shuffled])
+    turn = (rank_within(groups[shuffled]) + 1) / np.sqrt(np.bincount(groups))[groups[shuffled]]
     by_turn = shuffled[np.argsort(turn, kind="stable")]
     return np.sort(by_turn[rank_within(classes[by_turn]) < _PIXELS_PER_CLASS])

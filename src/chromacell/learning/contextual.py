@@ -24,7 +24,7 @@ _STIFFNESS = 0.03
 _COLORS_PER_CLASS = 4
 _COLOR_NOISE = 0.03
 _MOST_GROUNDS = 8
-_MOST_IMBALANCE = 3
+_MOST_IMBALANCE, _SMALL_SHAPE = 3, 32
 _DARK_FIELD_CONTRAST = 1.6
 
 REACH = 4.5
@@ -125,7 +125,7 @@ def _lessons(
 ) -> NDArray[np.intp]:
     """Draw the samples to learn from, so that no large shape or class drowns a small one."""
     sizes = np.concatenate([_group_sizes(each.groups) for each in samples])
-    weights = 1 / np.sqrt(sizes)
+    weights = 1 / np.sqrt(np.maximum(sizes, _SMALL_SHAPE))
     values, owners = np.unique(classes, return_inverse=True)
     totals = np.bincount(owners, weights)
     shares = np.minimum(totals, _MOST_IMBALANCE * totals.min())
