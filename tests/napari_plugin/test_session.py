@@ -15,7 +15,7 @@ from chromacell._napari.placement import to_world
 from chromacell._napari.session import session_of
 from chromacell._napari.view import go_to, visible_box
 from chromacell.learning.settings import TrainSettings
-from tests.napari_plugin.user import choose, wait_until
+from tests.napari_plugin.user import choose, click, wait_until
 
 STACK = np.random.default_rng(0).integers(0, 4000, (5, 2, 40, 50), np.uint16)
 
@@ -66,7 +66,7 @@ def test_axes_and_pixel_size_are_given_once_for_images_that_are_alike(viewer_mod
     with pytest.raises(ValueError, match="3 planes are depth, time or channels"):
         panel.session.require_source()
     choose(picker.axes, "ZCYX")
-    picker.pixel_size.selectAll()
+    click(picker.pixel_size.lineEdit())
     QTest.keyClicks(picker.pixel_size, "0,25\r")
     picker.z_step.setValue(2)
     images = [source.image for source in panel.session.sources]

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import psygnal
-from qtpy.QtCore import QCoreApplication, QTimer
+from qtpy.QtCore import QCoreApplication, QObject, QTimer
 
 _POLL_MILLISECONDS = 5
 
@@ -54,7 +54,7 @@ class Runner:
         self._timer.setInterval(_POLL_MILLISECONDS)
         self._timer.timeout.connect(self._poll)
         if application := QCoreApplication.instance():
-            application.aboutToQuit.connect(self.cancel)
+            application.aboutToQuit.connect(self.close)
 
     @property
     def busy(self) -> bool:
@@ -66,8 +66,7 @@ class Runner:
         If `work` gives a generator, it can be cancelled at each ``yield``. What it yields goes to
         `progressed`: the share done, a text, or None. Hand it arrays, never layers.
         """
-        if self._current:
-            self._current[0].cancelled.set()
+        self.close()
         job = _Job(work, done)
         self._current = job, self._thread.submit(job.run)
         self._timer.start()
@@ -78,13 +77,16 @@ class Runner:
             self._current[0].cancelled.set()
             self._finish()
 
+    def end_with(self, owner: QObject) -> None:
+        """Deliver nothing once `owner` is gone. A slot on ``destroyed`` would crash PyQt6."""
+        self._timer.setParent(owner)
+
     def close(self) -> None:
-        """Cancel in silence, because the widgets that were listening are gone."""
-        for signal in (self.started, self.progressed, self.failed, self.finished):
-            signal.disconnect()
+        """Stop the job without touching Qt or any listener, which may be gone."""
         if self._current:
             self._current[0].cancelled.set()
-            self._current = None
+
+    __del__ = close
 
     def _finish(self) -> None:
         self._current = None
@@ -92,8 +94,8 @@ class Runner:
         self.finished.emit()
 
     def _poll(self) -> None:
-        if self._current is None:
-            self._timer.stop()
+        if self._current is None or self._current[0].cancelled.is_set():
+            self._finish()
             return
         job, future = self._current
         if not future.done():

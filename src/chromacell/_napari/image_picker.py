@@ -5,7 +5,7 @@ from itertools import cycle
 from typing import Any
 
 from magicgui import widgets
-from qtpy.QtCore import QLocale
+from qtpy.QtCore import QEvent, QLocale
 from qtpy.QtWidgets import (
     QComboBox,
     QDoubleSpinBox,
@@ -198,8 +198,10 @@ class _LengthBox(QDoubleSpinBox):
     def validate(self, text: str | None, position: int) -> Any:
         return super().validate((text or "").replace(",", "."), position)
 
-    def mousePressEvent(self, event: Any) -> None:  # noqa: N802
-        self.selectAll()
+    def eventFilter(self, watched: Any, event: Any) -> bool:  # noqa: N802
+        if event.type() == QEvent.Type.MouseButtonRelease:
+            self.selectAll()
+        return False
 
     def wheelEvent(self, event: Any) -> None:  # noqa: N802
         event.ignore()  # Scrolling the panel must not change the calibration.
@@ -207,6 +209,8 @@ class _LengthBox(QDoubleSpinBox):
 
 def _length_box(tooltip: str) -> QDoubleSpinBox:
     box = _LengthBox()
+    if field := box.lineEdit():
+        field.installEventFilter(box)
     box.setLocale(QLocale.c())
     box.setDecimals(4)
     box.setRange(0, 10_000)

@@ -49,7 +49,7 @@ class StatusLine(QWidget):
         runner.progressed.connect(self._on_progress)
         runner.finished.connect(self._show_progress)
         runner.failed.connect(self.fail)
-        self.destroyed.connect(lambda: runner.close())
+        runner.end_with(self)
 
     def say(self, text: str) -> None:
         self._said = text, ""
