@@ -82,7 +82,6 @@ class Inputs(QWidget):
         self._runner = Runner()
         self._soon = after_pause(0, panel.guarded(self._suggest))
         self._soon.setParent(self)
-        self.destroyed.connect(self._runner.close)
         self.scope.activated.connect(self._on_scope)
         self.folder.textChanged.connect(self._on_change)
         self._session.changed.connect(self._on_change)

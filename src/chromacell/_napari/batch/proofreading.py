@@ -50,10 +50,10 @@ class Proofreading:
             data = [classes.data, *classes.levels] if classes.levels else classes.data
             self._session.show(source, _CLASSES, data, **class_style(reopened.model.classes))
         elif may_replace(self._panel, source):
-            self._desk.adopt(source, proof)
             if receipt := reopened.result.receipt:
-                regions = shapes_from_data(receipt.options["regions"])
-                self._session.part(Regions).restore(source, regions)
+                proof.regions = shapes_from_data(receipt.options["regions"])
+            self._desk.adopt(source, proof)
+            self._session.part(Regions).restore(source, proof.regions)
             inspect = _inspect_widget(self._session.viewer)
             saving = "Edits go into the run's table." if proof.keep else "A slide takes no edits."
             self._desk.said.emit(f"{reopened.result.file}, as the run left it. {saving}")

@@ -153,7 +153,7 @@ class BatchWidget(Panel):
             self.about.setText("Classes only. For cells, choose the nucleus in “Inspect cells”.")
         else:
             names = ", ".join(model.class_names[value] for value in setup.values)
-            self.about.setText(f"Finds cells of {names}{', with types' * bool(setup.types)}.")
+            self.about.setText(f"Finds cells ({names}){', with types' * bool(setup.types)}.")
         if not self._run.busy and id(self) in self.session.open_panels:
             self.outcome.load(self.inputs.out.path)
 

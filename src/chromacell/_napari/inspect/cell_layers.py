@@ -1,15 +1,18 @@
 """The cells in the viewer: their labels, and coloured outlines that follow the view."""
 
+import operator
 import weakref
+from functools import partial
 from typing import Any
 
 import numpy as np
+from napari.utils import CyclicLabelColormap
 from numpy.typing import NDArray
 from psygnal import Signal
 
 from chromacell._napari.background import Runner, after_pause
 from chromacell._napari.inspect.desk import Desk
-from chromacell._napari.inspect.picture import Look, draw_cells
+from chromacell._napari.inspect.picture import Look, draw_view
 from chromacell._napari.inspect.proof import Proof, position
 from chromacell._napari.panel import Panel
 from chromacell._napari.source import Source
@@ -18,6 +21,7 @@ from chromacell._napari.view import go_to, screen_pixel, visible_box
 LABELS, OUTLINES = "cells", "outlines"
 _IN_THE_WAY = ("classes", "samples", "brush", "confidence", "unfamiliar", "hues", "clusters")
 _LINE_WIDTH = 1.6  # in pixels of the screen
+_MOST_COLORS = 2**16 - 2  # that a colormap of napari's holds
 _CELLS_ACROSS = 6
 _LEAST_WIDTH = 24  # in pixels, so that a speck does not fill the screen with blocks
 
@@ -25,7 +29,7 @@ _LEAST_WIDTH = 24  # in pixels, so that a speck does not fill the screen with bl
 class CellLayers:
     """Draws only what is on screen, so recolouring costs the same for any number of cells.
 
-    A colormap with an entry per cell takes napari seconds at 100,000 cells. The labels themselves
+    napari's colormaps take seconds to colour 100,000 labels one by one. The labels themselves
     are in a second layer, for other plugins and for 3-D and side views.
     """
 
@@ -38,6 +42,8 @@ class CellLayers:
         self._runner.failed.connect(panel.status.fail)
         self._set_aside: weakref.WeakSet[Any] = weakref.WeakSet()
         self._presented: tuple[Proof, bool] | None = None
+        self._colored: tuple[Any, ...] = (None,)
+        self._was_active: Any = None
         self._open = True
         self._soon = after_pause(15, self._draw)
         self._soon.setParent(panel.native)
@@ -91,6 +97,8 @@ class CellLayers:
         )
         if self._presented != (proof, from_above):
             self._present(source, proof, from_above)
+        if not from_above:
+            self._color_labels(source)
         if not from_above or (view := visible_box(viewer, source)) is None:
             return
         wanted = _LINE_WIDTH * screen_pixel(viewer, source)
@@ -109,9 +117,7 @@ class CellLayers:
             if proof is self._desk.proof and source is self._session.source and self._open:
                 self._show_outlines(source, picture, corner, step)
 
-        self._runner.start(
-            lambda: draw_cells(look, *proof.sample(box.t, box.start[0], ys, xs)), show
-        )
+        self._runner.start(partial(draw_view, look, proof, box.t, box.start[0], ys, xs), show)
 
     def _show_outlines(
         self, source: Source, picture: NDArray[Any], corner: Any, step: float
@@ -140,6 +146,8 @@ class CellLayers:
             if role in _IN_THE_WAY and layer.visible and is_new:
                 layer.visible = False
                 self._set_aside.add(layer)
+        if (active := self._session.viewer.layers.selection.active) and active in self._set_aside:
+            self._was_active = active
         if proof.is_preview:
             self._session.remove(source, LABELS)
         else:
@@ -159,6 +167,18 @@ class CellLayers:
         layer.events.editable.connect(_lock)
         layer.editable = False
 
+    def _color_labels(self, source: Source) -> None:
+        look, layer = Look.of(self._desk.sheet), source.companions.get(LABELS)
+        parts = (layer, look.rgb, look.shown, look.selected)
+        if layer is None or all(map(operator.is_, parts, self._colored)):
+            return
+        self._colored = parts
+        if 0 < look.labels.max(initial=0) < _MOST_COLORS:
+            colors = np.zeros((look.labels.max() + 1, 4))
+            colors[look.labels] = np.column_stack([look.rgb / 255, look.shown])
+            colors[look.labels[look.selected]] = 1
+            layer.colormap = CyclicLabelColormap(colors=colors)
+
     def _refresh_labels(self) -> None:
         source = self._session.source
         if source and LABELS in source.companions:
@@ -175,17 +195,21 @@ class CellLayers:
 
     def _on_opened(self, opened: bool) -> None:
         """Give the view back to the other widgets while this one is closed or behind them."""
-        self._open, self._presented = opened, None
-        if not opened:
-            for layer in (each for each in self._set_aside if self._is_chosen(each)):
-                layer.visible = True
-            self._set_aside.clear()
-            if self.outlines is not None:
-                self.outlines.visible = False
-        self._on_change()
+        if opened != self._open:
+            self._open, self._presented = opened, None
+            if not opened:
+                self._step_back()
+            self._on_change()
 
-    def _is_chosen(self, layer: Any) -> bool:
-        return self._session.owner(layer) is self._session.source
+    def _step_back(self) -> None:
+        source = self._session.source
+        for role, layer in source.companions.items() if source else ():
+            if layer in self._set_aside or role in (LABELS, OUTLINES):
+                layer.visible = layer in self._set_aside
+                self._set_aside.discard(layer)
+            if layer is self._was_active:
+                self._session.viewer.layers.selection.active = layer
+        self._was_active = None
 
 
 def _lock(event: Any) -> None:

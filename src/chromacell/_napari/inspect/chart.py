@@ -5,13 +5,12 @@ from typing import Any
 import numpy as np
 from matplotlib.backends.backend_qtagg import FigureCanvasQTAgg
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
 from matplotlib.widgets import RectangleSelector
 from numpy.typing import NDArray
 
 from chromacell._napari.inspect.sheet import Sheet
 
-_BARS = 40
+_BARS = (10, 60)
 _GRID = 70  # Of the points that fall on one spot of this grid, one is drawn.
 _ALL_COLOR, _SELECTED_COLOR = "#56b4e9", "#e69f00"
 
@@ -29,8 +28,7 @@ class Chart(FigureCanvasQTAgg):
         self._drawn: list[Any] = []
         self.axes = self.figure.add_axes((0.16, 0.1, 0.8, 0.85), facecolor="none")
         self.axes.spines[["top", "right"]].set_visible(False)
-        for axis in (self.axes.xaxis, self.axes.yaxis):
-            axis.set_major_locator(MaxNLocator(4))
+        self.axes.locator_params(nbins=4, steps=[1, 2, 5])
         # The invisible axes let a drag begin in the margin, to take in the outermost cells.
         self._margin = self.figure.add_axes((0, 0, 1, 1))
         self._margin.set_axis_off()
@@ -45,7 +43,9 @@ class Chart(FigureCanvasQTAgg):
         ink = self.parentWidget().palette().windowText().color().name()
         self.axes.tick_params(colors=ink, labelsize=8)
         self.axes.spines[:].set_color(ink)
-        usable = self._sheet.shown & np.isfinite(columns).all(axis=0) if columns else np.zeros(0)
+        usable = (
+            self._sheet.shown & np.isfinite(columns).all(axis=0) if columns else np.zeros(0, bool)
+        )
         if usable.any():
             values = [column[usable] for column in columns]
             self.axes.set_xlim(_limits(values[0]))
@@ -56,8 +56,9 @@ class Chart(FigureCanvasQTAgg):
         self.draw_idle()
 
     def _histogram(self, values: NDArray[Any], selected: NDArray[np.bool_]) -> None:
-        counts, edges = np.histogram(values, _BARS, _limits(values))
-        chosen, _ = np.histogram(values[selected], _BARS, _limits(values))
+        bars = int(np.clip(2 * len(values) ** 0.5, *_BARS))
+        counts, edges = np.histogram(values, bars, _limits(values))
+        chosen, _ = np.histogram(values[selected], bars, _limits(values))
         for heights, color in ((counts, _ALL_COLOR), (chosen, _SELECTED_COLOR)):
             self._drawn.append(self.axes.stairs(heights, edges, fill=True, color=color))
         self.axes.set_ylim(0, 1.05 * counts.max())
@@ -74,7 +75,7 @@ class Chart(FigureCanvasQTAgg):
         rows = thinned(np.arange(len(x)))
         colors = self._sheet.coloring.rgb[usable][rows] / 255
         size = 12 if len(rows) > 100 else 30
-        self._drawn.append(self.axes.scatter(*points[:, rows], size, colors, linewidths=0))
+        self._drawn.append(self.axes.scatter(points[0, rows], points[1, rows], size, colors, lw=0))
         rows = thinned(np.flatnonzero(self._sheet.selected[usable]))
         self._drawn += self.axes.plot(
             *points[:, rows], "o", ms=size**0.5 + 1, mfc="none", mec=ink, mew=0.7

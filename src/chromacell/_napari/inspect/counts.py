@@ -22,7 +22,7 @@ _SIDEWAYS_UP_TO = 3
 def count_cells(proof: Proof, regions: Sequence[Shape]) -> pd.DataFrame:
     """Summarise the cells. A preview counts only in its own area, where all cells are known."""
     if not (proof.request and proof.is_preview):
-        return summarize(proof.table, proof.scene, regions=regions)
+        return summarize(proof.table, proof.scene, regions=regions or proof.regions)
     first, last = proof.request.blocks[0], proof.request.blocks[-1]
     area = rectangle(first.start[1:], last.stop[1:], "preview")
     summary = summarize(proof.table, proof.scene, regions=[area])

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
+from weakref import WeakKeyDictionary
 
 from chromacell._napari.background import Runner, after_pause
 from chromacell._napari.inspect.desk import Desk
@@ -22,12 +23,15 @@ class Finder:
         self._desk: Desk = panel.session.part(Desk)
         self._runner, self._previewer = Runner(), Previewer()
         self._tried: Request | None = None
+        self._at_opening: WeakKeyDictionary[Proof, Request | None] = WeakKeyDictionary()
+        self._asked = False
         self._open = True
         self._soon = after_pause(120, panel.guarded(self._check))
         self._soon.setParent(panel.native)
         panel.status.follow(self._runner)
         panel.frame.opened.connect(self._on_opened)
         self._session.changed.connect(self._on_change)
+        self._desk.sheet.rows_changed.connect(self._on_change)
         viewer = self._session.viewer
         camera = viewer.scene.camera.events
         for event in (camera.center, camera.zoom, viewer.dims.events.point):
@@ -46,19 +50,31 @@ class Finder:
     def _check(self) -> None:
         source = self._session.require_source()
         proof = self._desk.held(source)
-        if proof and proof.request is None:
+        if proof and proof.request is None and not self._has_moved_on(source, proof):
+            self._rest()
             return
         self._desk.retype()
-        _, height, width = source.image.volume_shape
         whole = self._request(source, preview=False)
         if proof and proof.request == whole:
-            self._runner.cancel()
-            self._tried = None
+            self._rest()
         elif whole != self._tried:
+            _, height, width = source.image.volume_shape
             large = source.is_slide or height * width > _PREVIEW_ABOVE
             request = self._request(source, large and not (proof and proof.is_edited))
             if request != self._tried:
                 self._start(source, request, asked=False)
+
+    def _rest(self) -> None:
+        """Drop a search that is no longer needed, unless the user asked for it."""
+        if not self._asked:
+            self._runner.cancel()
+            self._tried = None
+
+    def _has_moved_on(self, source: Source, proof: Proof) -> bool:
+        """Tell whether the model or the set-up has changed since cells were opened from a file."""
+        usable = self._desk.setups.current() is not None
+        request = self._request(source, preview=False) if usable else None
+        return self._at_opening.setdefault(proof, request) != request
 
     def _request(self, source: Source, preview: bool) -> Request:
         setup, model = self._desk.setups.current(), self._session.model
@@ -81,7 +97,7 @@ class Finder:
         )
         assert model is not None
         assert setup is not None
-        self._tried = request
+        self._tried, self._asked = request, asked
         if request.blocks:
             work = partial(self._previewer.find, request, model, setup.types)
         else:
@@ -90,12 +106,13 @@ class Finder:
         self._runner.start(work, partial(self._accept, source, asked), "Finding cells…")
 
     def _accept(self, source: Source, asked: bool, new: Proof) -> None:
+        self._asked = False
         if source not in self._session.sources:
             return
         old = self._desk.held(source)
         if old and old.editor and (old.is_edited or self._desk.queue.busy):
             carried = new.editor and new.editor.to_data() == old.editor.to_data()
-            if carried and not self._desk.queue.busy:
+            if carried and not (old.restored or self._desk.queue.busy):
                 new.revision, new.saved_revision = old.revision, old.saved_revision
             elif not (asked and self._panel.confirm(_replacing(source))):
                 self._panel.status.say(
@@ -126,11 +143,9 @@ def _replacing(source: Source) -> str:
 
 def _report(proof: Proof) -> str:
     count, setup, names = len(proof.table), proof.scene.setup, proof.scene.class_names
-    text = (
-        f"Found {count:,} cell{'s' * (count != 1)} of {', '.join(names[v] for v in setup.values)}"
-    )
+    text = f"Found {count:,} cell{'s' * (count != 1)} ({', '.join(names[v] for v in setup.values)})"
     if proof.is_preview:
-        text += ", in a preview that follows the view"
+        text += " in a preview that follows the view"
     if not proof.scene.spacing:
         text += ". Sizes are in pixels, as the pixel size is unknown"
     if proof.types and "type" not in proof.table:

@@ -1,5 +1,6 @@
 """A small read-only table."""
 
+from numbers import Integral
 from typing import Any
 
 import pandas as pd
@@ -40,7 +41,8 @@ class FrameTable(QTableWidget):
 
 
 def _item(value: Any) -> QTableWidgetItem:
-    item = QTableWidgetItem("" if value is None or value is pd.NA else readable(value))
+    text = f"{value:,}" if isinstance(value, Integral) else readable(value)
+    item = QTableWidgetItem("" if value is None else text)
     if not isinstance(value, str):
         item.setTextAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
     return item

@@ -102,6 +102,10 @@ class Gallery(SheetView):
         for header in (self.horizontalHeader(), self.verticalHeader()):
             header.setDefaultSectionSize(_SIDE + 2 * _FRAME)
 
+    @property
+    def busy(self) -> bool:
+        return self.isVisible() and bool(self.crops.wanted)
+
     def resizeEvent(self, event: Any) -> None:  # noqa: N802
         super().resizeEvent(event)
         room = self.width() - self.verticalScrollBar().sizeHint().width() - 2 * self.frameWidth()

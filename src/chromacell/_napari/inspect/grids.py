@@ -15,6 +15,7 @@ Role = Qt.ItemDataRole
 TOP = QModelIndex()
 
 _ROW_HEIGHT = 20
+_FIRST_COLUMNS = ("label", "file", "time", "type", "class", DOUBT, "nc_ratio")
 _WIDEST_TEXT = {"file": "a_long_file_name.jpg", "type": "lymphocyte", "class": "negative"}
 _RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 _STEPPING_KEYS = {Qt.Key.Key_Up, Qt.Key.Key_Down, Qt.Key.Key_PageUp, Qt.Key.Key_PageDown}
@@ -60,6 +61,7 @@ class SheetView(QTableView):
         self.setModel(model)
         self.setSelectionMode(QTableView.SelectionMode.NoSelection)
         self.setWordWrap(False)
+        self.setTextElideMode(Qt.TextElideMode.ElideMiddle)
         self.verticalHeader().hide()
         self.verticalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
         self._sheet.rows_changed.connect(self._reload)
@@ -132,7 +134,7 @@ class _SelectionDelegate(QStyledItemDelegate):
 class _TableModel(SheetModel):
     def reload(self) -> None:
         table = self.sheet.table
-        first = [name for name in ("label", "file", "type", "class", DOUBT) if name in table]
+        first = [name for name in _FIRST_COLUMNS if name in table]
         self.names = [*first, *(name for name in table.columns if name not in first)]
         self._columns = [table[name].array for name in self.names]
         super().reload()
@@ -185,7 +187,7 @@ class CellTable(SheetView):
         if self._fitted != (names := self._model.names):
             self._fitted = names
             for column, name in enumerate(names):
-                least = "0" * 7 if name == "label" else _WIDEST_TEXT.get(name, "")
+                least = "0" * 6 if name == "label" else _WIDEST_TEXT.get(name, "")
                 self.setColumnWidth(
                     column, max(map(self.fontMetrics().horizontalAdvance, (name, least))) + 20
                 )
@@ -202,10 +204,9 @@ def readable(value: Any) -> str:
         return "yes" if value else "no"
     if not isinstance(value, float | np.floating):
         return str(value)
-    if np.isnan(value):
+    size = abs(float(value))
+    if np.isnan(size):
         return "–"
-    return (
-        f"{value:,.{0 if abs(value) >= 1000 else 1 if abs(value) >= 10 else 2}f}"
-        if abs(value) >= 0.1
-        else f"{value:.2g}"
-    )
+    if size < 0.1:
+        return f"{value:.2g}"
+    return f"{value:,.{0 if size >= 1000 else 1 if size >= 10 else 2}f}"

@@ -9,8 +9,10 @@ from numpy.typing import NDArray
 from chromacell._napari.inspect.proof import Proof, position, sample_plane
 from chromacell._napari.inspect.sheet import Sheet
 
-_OPAQUE, _NUCLEUS_ALPHA, _FAINT_FILL, _STRONG_FILL = 255, 170, 25, 150
+_OPAQUE, _FAINT_FILL, _STRONG_FILL = 255, 20, 150
 _SHADOW_ALPHA = 110
+_VEIL = (128, 128, 128, 120)
+_INK_ON_LIGHT, _INK_ON_DARK = (0, 0, 0), (86, 180, 233)
 _CROP_WIDTHS = 1.8
 _LEAST_CROP = 24
 
@@ -35,13 +37,25 @@ class Channel(NamedTuple):
 
     low: float
     high: float
-    rgb: Sequence[float]
+    rgb: NDArray[Any]
+
+
+def draw_view(
+    look: Look, proof: Proof, t: int, z: int, ys: NDArray[Any], xs: NDArray[Any]
+) -> NDArray[np.uint8]:
+    """Draw the cells at a grid of points, and veil what a preview has not looked at."""
+    picture = draw_cells(look, *proof.sample(t, z, ys, xs))
+    (top, left), (height, width) = proof.corner[2:], proof.labels.volume_shape[1:]
+    if proof.is_preview:
+        picture[(ys < top) | (ys >= top + height)] = _VEIL
+        picture[:, (xs < left) | (xs >= left + width)] = _VEIL
+    return picture
 
 
 def draw_cells(
     look: Look, labels: NDArray[Any], nuclei: NDArray[Any] | None = None
 ) -> NDArray[np.uint8]:
-    """Give an RGBA picture of a plane. Selected cells get a white line inside a black one."""
+    """Give an RGBA picture of a plane. Nuclei get a paler line, and selected cells a white one."""
     picture = np.zeros((*labels.shape, 4), np.uint8)
     if not len(look.labels):
         return picture
@@ -49,10 +63,12 @@ def draw_cells(
     values = labels[inside]
     rows = np.minimum(np.searchsorted(look.labels, values), len(look.labels) - 1)
     alpha = np.where(_edges(labels)[inside], _OPAQUE, look.fill)
+    rgb = look.rgb[rows]
     if nuclei is not None:
-        alpha = np.maximum(alpha, _NUCLEUS_ALPHA * (_edges(nuclei) & (nuclei > 0))[inside])
+        around = (_edges(nuclei) & (nuclei > 0))[inside] & (alpha < _OPAQUE)
+        rgb[around], alpha[around] = rgb[around] // 2 + 128, _OPAQUE
     listed = look.labels[rows] == values
-    picture[inside] = np.column_stack([look.rgb[rows], alpha * (listed & look.shown[rows])])
+    picture[inside] = np.column_stack([rgb, alpha * (listed & look.shown[rows])])
     drawn = picture[..., 3] > 0
     picture[_edges(drawn) & ~drawn, 3] = _SHADOW_ALPHA  # Pale lines would vanish on a pale stain.
     if look.selected.any():
@@ -73,7 +89,7 @@ def draw_crop(proof: Proof, row: Any, channels: Sequence[Channel], side: int) ->
     lows, highs, tints = map(np.array, zip(*channels, strict=True))
     shares = (sample_plane(proof.scene.frame, *where) - lows) / np.maximum(highs - lows, 1e-30)
     picture = (255 * np.clip(np.clip(np.nan_to_num(shares), 0, 1) @ tints, 0, 1)).astype(np.uint8)
-    ink = (0, 0, 0) if picture.mean() > 110 else (255, 255, 255)
+    ink = _INK_ON_LIGHT if picture.mean() > 140 else _INK_ON_DARK
     for labels in proof.sample(*where):
         cell = labels == row["label"]
         picture[_edges(cell) & cell] = ink

@@ -71,5 +71,5 @@ class Plot(QWidget):
                 combo.addItems(choices)
                 combo.setCurrentIndex(max(combo.findText(chosen), 0))
         if self.chart is not None:
-            chosen = self.x_column.currentText(), self.y_column.currentText()
-            self.chart.plot([table[name].to_numpy(float) for name in chosen if name in table])
+            plotted = self.x_column.currentText(), self.y_column.currentText()
+            self.chart.plot([table[name].to_numpy(float) for name in plotted if name in table])

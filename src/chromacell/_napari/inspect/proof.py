@@ -1,6 +1,6 @@
 """The cells of one image, as they stand while the user proofreads them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -15,6 +15,7 @@ from chromacell.cells.scene import Scene
 from chromacell.cells.setup import CellSetup
 from chromacell.cells.types import CellTypes
 from chromacell.image import Box, Image
+from chromacell.shapes import Shape
 
 DOUBT = "doubt"
 _POSITION = ("time", "z_px", "y_px", "x_px")
@@ -43,9 +44,13 @@ class Proof:
     editor
         None where the cells can only be looked at: a preview, or the result of a slide.
     request
-        What the cells answer. None if they came from a file, and so never go out of date.
+        What the cells answer. None if they came from a file.
     named
         Types by label, which overrule the learned ones.
+    regions
+        Where a run looked for cells, if not everywhere.
+    restored
+        Whether the labels came from a file of edited cells, and so count as edited.
     keep
         Writes the edits back to the run that the cells came from.
     """
@@ -58,6 +63,8 @@ class Proof:
     request: Request | None = None
     corner: tuple[int, ...] = (0, 0, 0, 0)
     named: dict[int, str] = field(default_factory=dict)
+    regions: Sequence[Shape] = ()
+    restored: bool = False
     keep: Callable[["Proof"], object] | None = None
     types: CellTypes | None = None
     revision: int = 0
@@ -78,7 +85,7 @@ class Proof:
 
     @property
     def is_edited(self) -> bool:
-        return bool(self.editor and self.editor.can_undo)
+        return self.restored or bool(self.editor and self.editor.can_undo)
 
     @property
     def is_unsaved(self) -> bool:

@@ -67,6 +67,6 @@ def load_proof(path: Path, image: Image, model: Model | None) -> tuple[Proof, st
             classes, replace(setup, types=None), image=image, model=model if knows_them else None
         )
         scene.class_names = names
-        return Proof.of(restore_cells(labels, scene), named=named, types=setup.types), str(
-            about["image"]
-        )
+        return Proof.of(
+            restore_cells(labels, scene), named=named, types=setup.types, restored=True
+        ), str(about["image"])

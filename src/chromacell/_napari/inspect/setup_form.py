@@ -1,8 +1,5 @@
 """Choosing what each class is to a cell, and how cells are split."""
 
-from dataclasses import replace
-from typing import Any
-
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QComboBox, QFormLayout, QLabel, QVBoxLayout, QWidget
 
@@ -62,11 +59,10 @@ class SetupForm(QWidget):
         return combo
 
     def _read(self) -> None:
-        roles: dict[str, Any] = {
+        roles = {
             role: tuple(value for value, box in self.roles.items() if box.currentIndex() == index)
             for index, role in enumerate(ROLES)
         }
         if not roles["nucleus"] and (roles["cytoplasm"] or not roles["anucleate"]):
             raise ValueError("No class is the nucleus. Choose one.")
-        setup = self._setups.current() or CellSetup(**roles)
-        self._setups.choose(replace(setup, **roles, settings=self.settings.read()))
+        self._setups.choose(roles, self.settings.read())

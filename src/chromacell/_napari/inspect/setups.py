@@ -4,23 +4,21 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from psygnal import Signal
-
 from chromacell._napari.inspect.examples import Examples
 from chromacell._napari.inspect.roles import ROLES, guess_roles
 from chromacell._napari.session import Session
+from chromacell.cells.settings import CellSettings
 from chromacell.cells.setup import CellSetup
 
 
 class Setups:
     """Keeps the set-up in the model, so that a saved model and a run find the same cells."""
 
-    changed = Signal()
-
     def __init__(self, session: Session) -> None:
         self._session = session
         self._published: Mapping[str, Any] = {}
         self._setup: CellSetup | None = None
+        self._damage: ValueError | None = None
         self._is_guess = True
         self._examples = Examples()
 
@@ -33,36 +31,51 @@ class Setups:
         """Give the set-up that was chosen, or else the one that the class names suggest."""
         self._read_model()
         model, kept = self._session.model, self._setup
+        if self._damage:
+            raise self._damage
         if model is None:
             return None
         if kept and not self._is_guess and set(kept.values) <= set(model.class_names):
             return kept
-        roles: dict[str, Any] = guess_roles(model.classes)
+        roles = guess_roles(model.classes)
         if not roles["nucleus"]:
             return None
-        if not (kept and all(getattr(kept, role) == roles[role] for role in ROLES)):
-            self._publish(replace(kept, **roles) if kept else CellSetup(**roles))
+        if not self._has(roles):
+            self._publish(self._changed(roles, kept.settings if kept else CellSettings()))
         return self._setup
 
-    def choose(self, setup: CellSetup) -> None:
-        self._is_guess = False
+    def choose(self, roles: Mapping[str, tuple[int, ...]], settings: CellSettings) -> None:
+        setup = self._changed(roles, settings)
+        self._is_guess, self._damage = self._is_guess and self._has(roles), None
         self._publish(setup)
 
     def learn_types(self, columns: list[str]) -> None:
         if setup := self.current():
             self._publish(replace(setup, types=self.examples.learn(columns)))
 
+    def _has(self, roles: Mapping[str, tuple[int, ...]]) -> bool:
+        return all(getattr(self._setup, role, None) == roles[role] for role in ROLES)
+
+    def _changed(self, roles: Mapping[str, Any], settings: CellSettings) -> CellSetup:
+        """Other roles give other measurements, to which the types do not apply."""
+        types = self._setup.types if self._setup and self._has(roles) else None
+        return CellSetup(**roles, settings=settings, types=types)
+
     def _read_model(self) -> None:
-        """Take over what a model that was just opened brings."""
+        """Take over what a model that was just opened brings, which may be nothing."""
         model = self._session.model
-        if model and model.cells and model.cells != self._published:
-            self._setup, self._is_guess = CellSetup.from_model(model), False
+        if model is None or model.cells == self._published:
+            return
+        self._published, self._is_guess = model.cells, not model.cells
+        self._setup, self._examples, self._damage = None, Examples(), None
+        try:
+            self._setup = CellSetup.from_model(model)
             self._examples = Examples(model.cells.get("examples", ()))
-            self._published = model.cells
+        except ValueError as error:
+            self._damage = error
 
     def _publish(self, setup: CellSetup) -> None:
         self._setup = setup
         if model := self._session.model:
             self._published = setup.to_data() | {"examples": self._examples.to_data()}
             self._session.set_model(replace(model, cells=self._published), self._session.class_map)
-        self.changed.emit()

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from napari.components import ViewerModel
-from qtpy.QtCore import Qt, QTimer
+from qtpy.QtCore import Qt
 from qtpy.QtGui import QKeySequence, QShortcut
 from qtpy.QtWidgets import QTabWidget
 
@@ -48,33 +48,41 @@ class InspectWidget(Panel):
         self._add_shortcuts()
         self.desk.said.connect(self.status.say)
         self.desk.queue.failed.connect(self.status.fail)
-        self._soon = after_pause(0, self.guarded(self._show_setup))
-        self._soon.setParent(self.native)
+        self._soon = after_pause(0, self._show_setup)
+        self._visit_soon = after_pause(20, self._visit)
+        for timer in (self._soon, self._visit_soon):
+            timer.setParent(self.native)
         self.session.changed.connect(self._on_change)
         self.frame.opened.connect(self._on_change)
         self._on_change()
 
     @property
     def busy(self) -> bool:
-        parts = (self.runner, self.desk, self.finder, self.cell_layers, self.plot, self.counts)
-        return any(part.busy for part in parts)
+        parts = (
+            self.runner,
+            self.desk,
+            self.finder,
+            self.cell_layers,
+            self.plot,
+            self.counts,
+            self.gallery,
+        )
+        return any(part.busy for part in parts) or self._visit_soon.isActive()
 
     def show_cell(self, label: int) -> None:
         """Select a cell and go to it, once its image has been brought into view."""
-        sheet = self.desk.sheet
+        self.desk.sheet.pick([label])
+        self._visit_soon.start()
 
-        def visit() -> None:
-            sheet.pick([label])
-            for index in sheet.selected.nonzero()[0]:
-                sheet.visited.emit(int(index))
-
-        QTimer.singleShot(20, visit)
+    def _visit(self) -> None:
+        for index in self.desk.sheet.selected.nonzero()[0][:1]:
+            self.desk.sheet.visited.emit(int(index))
 
     def _add_finding(self) -> None:
         self.picker, self.setup_form = ImagePicker(self), SetupForm(self)
         self.find_button = self.button(
             "Find cells",
-            "Find all the cells anew. It asks before it replaces edits.",
+            "Find all the cells. Edits are carried over, or else it asks first.",
             self.finder.find,
         )
         self._setup_fold = folded("Classes and settings", self.picker, self.setup_form)
@@ -137,7 +145,9 @@ class InspectWidget(Panel):
         self._soon.start()
 
     def _show_setup(self) -> None:
-        setup = self.desk.setups.current()
+        setup = None
+        with self.explaining():
+            setup = self.desk.setups.current()
         self.setup_form.follow(setup)
         if setup is None and self.session.model:
             self._setup_fold.expand(animate=False)

@@ -1,0 +1,93 @@
+"""The widget "Batch", on a viewer with no window."""
+
+import imageio.v3 as iio
+import numpy as np
+import pandas as pd
+import pytest
+from qtpy.QtGui import QDesktopServices
+
+import chromacell as cc
+from chromacell._napari.batch.widget import BatchWidget
+from chromacell._napari.corrections import calibrate
+from chromacell._napari.inspect.desk import Desk
+from chromacell._napari.inspect.regions import INSIDE, Regions
+from chromacell._napari.reader import open_images
+from chromacell.io.tables import read_table
+from tests.napari_plugin.cell_scenes import answer, model, picture
+from tests.napari_plugin.user import click, settle, wait_until
+
+
+@pytest.fixture
+def widget(viewer_model, tmp_path):
+    (tmp_path / "in").mkdir()
+    for name, count in {"a.png": 6, "=é.png": 3, "none.png": 0}.items():
+        iio.imwrite(tmp_path / "in" / name, picture(count))
+    open_images(viewer_model, [tmp_path / "in" / "a.png"])
+    widget = BatchWidget(viewer_model)
+    widget.session.set_model(model())
+    settle(widget)
+    return widget
+
+
+def run(widget):
+    click(widget.run_button)
+    settle(widget)
+    return read_table(widget.inputs.out.path / "cells.csv")
+
+
+def test_a_folder_gives_the_table_of_the_command_and_names_a_bad_file(
+    widget, tmp_path, monkeypatch
+):
+    (tmp_path / "in" / "bad.png").write_bytes(b"not a picture")
+    calibrate(widget.session.source, {"Y": 0.5, "X": 0.5})
+    settle(widget)
+    assert widget.inputs.same_answers.text() == "Use 0.5 µm pixels throughout"
+    table = run(widget)
+    assert "1 failed" in widget.status.text
+    assert widget.outcome.images.item(0, 0).text() == "bad.png"
+    options = {"nucleus": "nucleus", "cytoplasm": "cytoplasm", "pixel_size": 0.5}
+    other = cc.segment_files(tmp_path / "in", model(), tmp_path / "other", **options)
+    pd.testing.assert_frame_equal(table, read_table(other.table_path))
+    assert len(table) == 9
+    opened = []
+    monkeypatch.setattr(QDesktopServices, "openUrl", lambda url: opened.append(url) or True)
+    click(widget.outcome.report_button)
+    assert [url.fileName() for url in opened] == [other.report_path.name]
+
+
+def test_a_row_opens_its_image_whose_edits_reach_the_table_and_are_not_run_over(
+    widget, monkeypatch
+):
+    run(widget)
+    widget.outcome.tabs.setCurrentIndex(1)
+    settle(widget)
+    widget.outcome.sheet.visited.emit(widget.outcome.sheet.table["file"].tolist().index("=é.png"))
+    settle(widget)
+    desk = widget.session.part(Desk)
+    assert (widget.session.source.name, len(desk.sheet.table)) == ("=é.png", 3)
+    desk.edit(lambda editor: editor.reject([2]), "")
+    settle(widget)
+    assert run(widget).query("file == '=é.png'")["label"].tolist() == [1, 3]
+
+    widget.session.set_model(model(seed=1))
+    asked = answer(monkeypatch, widget, yes=False)
+    assert (len(run(widget)), len(asked)) == (8, 1)
+    answer(monkeypatch, widget, yes=True)
+    assert len(run(widget)) == 9
+
+
+def test_a_run_inside_a_region_is_stopped_and_resumed_with_its_image_closed(widget, viewer_model):
+    widget.session.part(Regions).draw(INSIDE)
+    widget.session.source.companions[INSIDE].add(np.array([(0, 0), (60, 110)]))
+    settle(widget)
+    widget.run_button.native.click()
+    wait_until(lambda: widget.run_button.text == "Stop")
+    widget.run_button.native.click()
+    settle(widget)
+    assert widget.status.text.startswith("Stopped")
+    out = widget.inputs.out.path
+    widget.run_button.native.click()
+    wait_until(lambda: widget.run_button.text == "Stop")
+    viewer_model.layers.clear()
+    settle(widget)
+    assert read_table(out / "cells.csv")["x_px"].round().tolist() == [30, 80]
