@@ -47,11 +47,11 @@ def class_scores(
 def region_scores(
     model: Model, pairs: Sequence[tuple[Path, Path]], open_image: Callable[[Path], Image]
 ) -> tuple[pd.DataFrame, str]:
-    """Compare the connected regions of each prediction with its mask's regions."""
+    """Compare the connected regions of each prediction with those of its mask."""
     rows = []
     for path, annotation in pairs:
         image = open_image(path)
-        truth = [load_mask(annotation, image, path)]
+        truth = [connected_regions(load_mask(annotation, image, path), image)]
         with about(path):
             regions = connected_regions(model.predict(image), image)
         scores = probabilistic_rand_index(regions, truth), variation_of_information(regions, truth)

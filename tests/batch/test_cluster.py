@@ -1,0 +1,68 @@
+import subprocess
+import sys
+from contextlib import closing
+
+import pytest
+import tifffile
+
+from chromacell.batch import cluster, task
+from chromacell.batch.run import make_job, segmenting
+from tests import scenes
+
+distributed = pytest.importorskip("distributed")
+
+# Workers take an image of a few blocks for a slide.
+WORKER = """
+import asyncio, sys, distributed, chromacell.batch.task
+chromacell.batch.task.SLIDE_PIXELS = 100_000
+async def serve():
+    options = dict(host="127.0.0.1", dashboard_address="127.0.0.1:0", nthreads=1, memory_limit=0)
+    async with distributed.Worker(sys.argv[1], **options) as worker:
+        await worker.finished()
+asyncio.run(serve())
+"""
+
+
+@pytest.fixture
+def scheduler():
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "protocol": "tcp"}
+    with distributed.LocalCluster(n_workers=0, processes=False, **options) as local:
+        yield local
+
+
+@pytest.fixture
+def workers(scheduler):
+    command = [sys.executable, "-c", WORKER, scheduler.scheduler_address]
+    started = [subprocess.Popen(command, stderr=subprocess.DEVNULL) for _ in range(2)]
+    yield started
+    for process in started:
+        process.kill()
+        process.wait()
+
+
+def test_a_cluster_that_loses_a_worker_gives_the_same_files(
+    scheduler, workers, run, images, out, tmp_path, monkeypatch
+):
+    tifffile.imwrite(images / "slide.tif", scenes.picture(1, (64, 12_000)), tile=(64, 256))
+    (images / "cut.png").write_bytes((images / "a.png").read_bytes()[:2000])
+    run(images, out=tmp_path / "threads")
+    monkeypatch.setattr(task.Labeller, "label", None)  # nothing may be labelled in this process
+    scheduler.wait_for_workers(2, timeout=120)
+    job = make_job(scenes.model(), scenes.NUCLEI, scheduler=scheduler.scheduler_address)
+    with closing(segmenting(images, out, job)) as steps:
+        next(step for step in steps if step.text == "slide.tif" and 0.8 < step.share < 0.9)
+        workers[0].kill()
+        assert list(steps)[-1].share == 1
+    scenes.assert_same_results(out, tmp_path / "threads")
+
+
+def test_a_scheduler_that_goes_away_ends_the_run_plainly(scheduler, run, images, out, monkeypatch):
+    address = scheduler.scheduler_address
+    with closing(segmenting(images, out, make_job(scenes.model(), scheduler=address))) as steps:
+        next(step for step in steps if step.text == "a.png")  # it waits, as there is no worker
+        scheduler.close()
+        with pytest.raises(OSError, match="is gone"):
+            list(steps)
+    monkeypatch.setattr(cluster, "_CONNECT_SECONDS", 0.2)
+    with pytest.raises(OSError, match=f"Cannot reach a dask scheduler at {address}"):
+        run(images, scheduler=address)
