@@ -2,10 +2,9 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pandas as pd
 from napari import layers
 from napari.components import ViewerModel
 from numpy.typing import NDArray
@@ -14,6 +13,9 @@ from chromacell._napari.placement import to_world, transformed
 from chromacell._napari.source import Source
 from chromacell.model.classes import PixelClass
 from chromacell.shapes import Shape
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 CLASS_COLUMN = "class"
 UNCLASSED_COLOR = "#ffffff"
@@ -56,15 +58,17 @@ def class_names(layer: layers.Shapes) -> list[str]:
     return column_names(layer.features, layer.nshapes)
 
 
-def column_names(features: pd.DataFrame, count: int) -> list[str]:
+def column_names(features: "pd.DataFrame", count: int) -> list[str]:
     """Give the class name of each shape, which is empty where it has none."""
     if CLASS_COLUMN not in features:
         return [""] * count
-    return ["" if pd.isna(name) else str(name) for name in features[CLASS_COLUMN].iloc[:count]]
+    return [str(name) for name in features[CLASS_COLUMN].iloc[:count].astype(object).fillna("")]
 
 
 def set_class_names(layer: layers.Shapes, names: Sequence[str]) -> None:
     """Write the class column, and drop the rows that napari keeps for abandoned shapes."""
+    import pandas as pd
+
     defaults = {CLASS_COLUMN: ""} | layer.feature_defaults.iloc[0].to_dict()
     table = layer.features.iloc[: layer.nshapes].reindex(range(layer.nshapes))
     layer.features = table.assign(**{CLASS_COLUMN: pd.Series(names, dtype=object)})
@@ -98,6 +102,8 @@ def drawable(shapes: Iterable[Shape]) -> list[Shape]:
 
 def shapes_options(shapes: Sequence[Shape], classes: Iterable[PixelClass]) -> dict[str, Any]:
     """Give the properties of a layer that holds these drawable shapes."""
+    import pandas as pd
+
     names = [shape.class_name for shape in shapes]
     return {
         "shape_type": [shape.kind for shape in shapes],
