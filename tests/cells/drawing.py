@@ -31,7 +31,7 @@ def stained(classes, blur=0.0, noise=4.0, seed=0):
 
 
 def crowd(side, pitch=24, radius=9, nucleus=None, seed=0):
-    """Scatter side × side discs, some of which touch, with a nucleus each if its radius is given."""
+    """Scatter side × side discs, some touching, each with a nucleus if its radius is given."""
     rng = np.random.default_rng(seed)
     centres = (np.indices((side, side)).reshape(2, -1).T + 1) * pitch
     centres += rng.integers(-pitch // 6, pitch // 6 + 1, centres.shape)

@@ -15,6 +15,7 @@ _BODY_WAIST = 0.85
 _MAX_LOBES = 6
 _MINOR_LOBE = 0.25
 _ROUND = 1.6  # a round body's area, at most, over that of the largest disc inside it
+_RAGGED, _OBLONG = 2.6, 1.35
 _CLOSE = 1.4  # how far apart the centres of lobes lie, at most, over the sum of their radii
 
 
@@ -45,7 +46,7 @@ def join_cells(
         seeds = labels.repeat(step, axis=2).repeat(step, axis=1)[:, :height, :width]
         labels = spread(seeds * holes.filled, holes.filled, steps)
         labels *= labels != dropped
-    holes.reopen_between(labels)
+    holes.settle(labels)
     return np.ascontiguousarray(labels)
 
 
@@ -92,11 +93,12 @@ def _homes(
     if not crossing.any():
         return homes, bodies
     group = _groups(len(bodies.sizes), body[crossing], homes[piece[crossing]])
-    radii = np.zeros(len(group))
+    leaders, group = np.unique(group, return_inverse=True)
+    radii, moments = np.zeros(len(leaders)), np.zeros((len(leaders), 4, 4))
+    np.add.at(moments, group, bodies.moments)
     np.maximum.at(radii, group, bodies.radii)
     labels = np.r_[0, group + 1].astype(np.int32).take(bodies.labels)
-    sizes = np.bincount(group, bodies.sizes, len(group)).astype(float)
-    return group[homes], Objects(labels, sizes, radii, bodies.centres)
+    return group[homes], Objects(labels, radii, moments)
 
 
 def _link_lobes(
@@ -107,22 +109,36 @@ def _link_lobes(
     A few pieces in a round body are lobes. In a body of another shape they are if they lie close.
     Where a body holds many, it is a sheet of cells, and each piece is a nucleus.
     """
-    largest = np.zeros(len(bodies.sizes))
+    is_3d, count = len(bodies.labels) > 1, len(bodies.sizes)
+    largest = np.zeros(count)
     np.maximum.at(largest, homes, pieces.sizes)
-    majors = np.bincount(homes, pieces.sizes >= _MINOR_LOBE * largest[homes], len(largest))
-    is_3d = len(bodies.labels) > 1
-    is_round = _radii(bodies.sizes, steps, is_3d) ** 2 < _ROUND * bodies.radii**2
-    first = np.zeros(len(largest), np.int64)
-    first[homes] = np.arange(len(homes))
-    whole = (is_round & (majors <= _MAX_LOBES))[homes]
-    starts, ends = [np.flatnonzero(whole)], [first[homes[whole]]]
+    majors = np.bincount(homes, pieces.sizes >= _MINOR_LOBE * largest[homes], count)
+    groups = _close_groups(pieces, homes, majors[homes] <= _MAX_LOBES, steps, is_3d)
 
-    order = np.flatnonzero(~whole & (majors[homes] <= _MAX_LOBES))
-    order = order[np.argsort(homes[order], kind="stable")]
-    radii = _radii(pieces.sizes, steps, is_3d)
+    sprawl = (_radii(bodies.sizes, steps, is_3d) / bodies.radii) ** 2
+    # Two cells side by side are longer than one cell with a ragged outline.
+    few = np.bincount(homes[np.unique(groups)], minlength=count) <= 2
+    is_ragged = few & (sprawl < _RAGGED) & (bodies.elongations < _OBLONG)
+    is_one = ((sprawl < _ROUND) | is_ragged) & (majors <= _MAX_LOBES)
+    any_group = np.zeros(count, np.int64)
+    any_group[homes] = groups
+    return np.where(is_one[homes], any_group[homes], groups)
+
+
+def _close_groups(
+    pieces: Objects,
+    homes: NDArray[np.int64],
+    eligible: Mask,
+    steps: NDArray[np.float64],
+    is_3d: bool,
+) -> NDArray[np.int64]:
+    """Group the eligible pieces that lie close together in one body."""
+    order = np.flatnonzero(eligible)[np.argsort(homes[eligible], kind="stable")]
+    radii, centres = _radii(pieces.sizes, steps, is_3d), pieces.centres * steps
+    starts, ends = [order], [order]
     for lag in range(1, min(np.bincount(homes[order], minlength=1).max(), 100)):
         a, b = order[:-lag], order[lag:]
-        apart = np.linalg.norm((pieces.centres[a] - pieces.centres[b]) * steps, axis=1)
+        apart = np.linalg.norm(centres[a] - centres[b], axis=1)
         close = (homes[a] == homes[b]) & (apart < _CLOSE * (radii[a] + radii[b]))
         starts.append(a[close])
         ends.append(b[close])

@@ -28,6 +28,10 @@ class Tone:
     origin: float = 0.0
     flare: float = 0.0
 
+    @property
+    def is_stain(self) -> bool:
+        return self.white > 0
+
     @classmethod
     def fit(cls, inside: NDArray[Any], outside: NDArray[Any], flare: float) -> "Tone":
         """Choose the scale from (n, channel) pixels in cells and around them."""
@@ -45,7 +49,7 @@ class Tone:
         values = as_floats(pixels)
         if pixels.dtype.kind == "f":
             values = np.where(np.abs(values) < _HUGE, values, np.float32(self.white or self.origin))
-        if self.white:
+        if self.is_stain:
             return np.log(np.maximum(values, 0) / np.float32(self.white) + np.float32(self.flare))
         return values - np.float32(self.origin)
 

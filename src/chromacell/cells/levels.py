@@ -1,12 +1,13 @@
 """Placing a mask's edges halfway between the colours on their two sides."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from chromacell.cells.colors import Contrast
-from chromacell.cells.masks import Mask, blurred
+from chromacell.cells.colors import Contrast, Tone
+from chromacell.cells.masks import Holes, Mask, blurred
 
 # Lengths are in radii of a typical object. A level is 0 around an object and 1 inside it.
 _NEIGHBOURHOOD = 1.2
@@ -17,12 +18,14 @@ _HOLLOW_EDGE_LEVEL = 0.33  # lower, so that the pale side of a red cell still cl
 _TRUST_IN_MASK = 0.2
 _RELIEF = 0.2
 _MIN_CONTRAST = 0.3
+_ROUNDING_BY_NOISE = (0.08, 0.15), (0.0, 0.25)
 _TINY = 0.005
 
 
 def place_edges(
     mask: Mask,
-    tones: NDArray[np.float32],
+    pixels: NDArray[Any],
+    tone: Tone,
     contrasts: Sequence[Contrast],
     radius: float,
     hollow: bool = False,
@@ -39,11 +42,13 @@ def place_edges(
     relief
         In pixels: lower along the pale seams between objects.
     """
+    tones = tone(pixels)
     evidence = contrasts[0](tones)
     for contrast in contrasts[1:]:
         np.maximum(evidence, contrast(tones), out=evidence)
     # An object may be as faint as it likes, so long as it stands clear of the noise.
-    faintest = min(max(5 * max(contrast.noise for contrast in contrasts), 0.02), _MIN_CONTRAST)
+    noise = max(contrast.noise for contrast in contrasts)
+    faintest = min(max(5 * noise, 0.02), _MIN_CONTRAST)
     prior = (blurred(mask, _SMOOTHING * radius) - 0.5) * _TRUST_IN_MASK
     near = blurred(mask, _MAX_GROWTH * radius) > 0.02
     wide = _NEIGHBOURHOOD * radius
@@ -54,4 +59,8 @@ def place_edges(
         level = np.clip((evidence - low) / np.maximum(high - low, faintest), -0.05, 1.15)
         level = blurred(level, _SMOOTHING * radius)
         mask = (level + prior > (_HOLLOW_EDGE_LEVEL if hollow else _EDGE_LEVEL)) & near
+    # In stained tissue, the finer turns of an outline are those of the texture.
+    rounding = float(np.interp(noise, *_ROUNDING_BY_NOISE))
+    if rounding and tone.is_stain and not hollow:
+        mask = blurred(Holes(mask, 3 * radius**2).filled, rounding * radius) > 0.55
     return mask, np.maximum(level, 0) * (_RELIEF * radius)

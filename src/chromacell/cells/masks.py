@@ -10,6 +10,9 @@ from numpy.typing import NDArray
 Mask: TypeAlias = NDArray[np.bool_]
 Labels: TypeAlias = NDArray[np.int32]
 
+_CONVEX = 0.88
+_TINY_HOLE = 12
+
 
 def among(classes: NDArray[np.uint8], values: Sequence[int]) -> NDArray[np.bool_]:
     """Mark the pixels that have one of a few classes. It is much faster than ``np.isin``."""
@@ -72,9 +75,13 @@ def majority(mask: Mask, side: int) -> Mask:
 
 
 class Holes:
-    """The gaps of at most `limit` pixels that a mask encloses on a plane."""
+    """The gaps of at most `limit` pixels that a mask encloses on a plane.
 
-    def __init__(self, mask: Mask, limit: float) -> None:
+    `filled` is the mask with them closed, ready to be split. If `wary`, a hole with sharp corners
+    is taken for the gap between round objects, and stays open until `settle` knows better.
+    """
+
+    def __init__(self, mask: Mask, limit: float, wary: bool = False) -> None:
         where, owners, count = [], [], 0
         for z, plane in enumerate(mask):
             gaps = cv2.copyMakeBorder(
@@ -92,10 +99,22 @@ class Holes:
         self._where = np.unravel_index(np.concatenate(where), mask.shape)
         self._owners, self._count = np.concatenate(owners), count
         self.filled = mask.copy()
-        self.filled[self._where] = True
+        rounded = self._likeness() > _CONVEX if wary else np.ones(count, bool)
+        self.filled[tuple(axis[rounded[self._owners]] for axis in self._where)] = True
 
-    def reopen_between(self, labels: Labels) -> None:
-        """Clear the holes that border on several objects: those are gaps between them."""
+    def _likeness(self) -> NDArray[np.float64]:
+        """Compare each hole's area with that of the ellipse of equal moments."""
+        _, y, x = self._where
+        sizes = np.maximum(np.bincount(self._owners, minlength=self._count), 1)
+        my, mx, yy, xx, yx = (
+            np.bincount(self._owners, values, self._count) / sizes
+            for values in (y, x, y * y, x * x, y * x)
+        )
+        spread = (yy - my * my + 1 / 12) * (xx - mx * mx + 1 / 12) - (yx - my * mx) ** 2
+        return np.where(sizes < _TINY_HOLE, 1, sizes / (4 * np.pi * np.sqrt(spread)))
+
+    def settle(self, labels: Labels) -> None:
+        """Fill the holes that lie in one object, and clear those between several."""
         z, y, x = self._where
         lowest = np.full(self._count, np.iinfo(np.int32).max, np.int32)
         highest = np.zeros(self._count, np.int32)
@@ -105,6 +124,6 @@ class Holes:
             labels[z, y, x - 1],
             labels[z, y, x + 1],
         ):
-            np.minimum.at(lowest, self._owners, beside)
+            np.minimum.at(lowest, self._owners[beside > 0], beside[beside > 0])
             np.maximum.at(highest, self._owners, beside)
-        labels[self._where] *= (lowest == highest)[self._owners]
+        labels[self._where] = (highest * (lowest == highest))[self._owners]

@@ -15,12 +15,30 @@ _ONE_OBJECT = MergeRule(waist=1.0, slack=0.3, ellipse=1.6, small=0.06, large=0.0
 
 
 class Objects(NamedTuple):
-    """Labels from 1 without gaps, and for each its size, inscribed radius and (z, y, x) centre."""
+    """Labels from 1 without gaps, and for each its inscribed radius and its `Basins.moments`."""
 
     labels: Labels
-    sizes: NDArray[np.float64]
     radii: NDArray[np.float64]
-    centres: NDArray[np.float64]
+    moments: NDArray[np.float64]
+
+    @property
+    def sizes(self) -> NDArray[np.float64]:
+        return self.moments[:, 0, 0]
+
+    @property
+    def centres(self) -> NDArray[np.float64]:
+        return self.moments[:, 0, 1:] / self.moments[:, 0, :1]
+
+    @property
+    def elongations(self) -> NDArray[np.float64]:
+        """Length over width, as seen from above."""
+        centres = self.centres[:, 1:]
+        spread = (
+            self.moments[:, 2:, 2:] / self.moments[:, :1, :1]
+            - centres[:, None] * centres[..., None]
+        )
+        narrow, long = np.linalg.eigvalsh(spread).T + 1 / 12
+        return np.sqrt(long / narrow)
 
 
 def split_objects(
@@ -31,12 +49,15 @@ def split_objects(
     min_size: float,
     relief: NDArray[np.float32] | None = None,
 ) -> Objects:
-    """Fill a mask's holes, cut it at its waists and drop its specks."""
-    holes = Holes(mask, _MAX_HOLE * typical.area)
+    """Fill a mask's holes, cut it at its waists and drop its specks.
+
+    A mask that comes with a `relief` was drawn from the colours, so its holes may be ragged.
+    """
+    holes = Holes(mask, _MAX_HOLE * typical.area, wary=relief is None)
     basins = Basins(holes.filled, steps, relief)
     rule = _ONE_OBJECT._replace(waist=waist(_ONE_OBJECT.waist, split), size=typical.size)
     objects = gather(basins, rule, max(min_size * typical.size, MIN_PIXELS))
-    holes.reopen_between(objects.labels)
+    holes.settle(objects.labels)
     return objects
 
 
@@ -48,8 +69,6 @@ def waist(usual: float, split: float) -> float:
 def gather(basins: Basins, rule: MergeRule, min_size: float) -> Objects:
     """Merge basins into objects, and keep those of at least `min_size` voxels."""
     group, moments = basins.merged(rule)
-    sums = moments[:, 0]
-    keep = (group == np.arange(len(group))) & (sums[:, 0] >= min_size)
+    keep = (group == np.arange(len(group))) & (moments[:, 0, 0] >= min_size)
     labels = basins.paint((keep.cumsum() * keep)[group])
-    sizes = sums[keep, 0]
-    return Objects(labels, sizes, basins.radii[keep].astype(float), sums[keep, 1:] / sizes[:, None])
+    return Objects(labels, basins.radii[keep].astype(float), moments[keep])

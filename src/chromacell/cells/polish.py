@@ -55,7 +55,7 @@ def _polish(
 ) -> None:
     step = max(round(radius / _WORKING_RADIUS), 1)
     tones = tone(_shrunk(pixels, step))
-    cv2.GaussianBlur(tones, (3, 3), 0.5, dst=tones)
+    tones = as_floats(cv2.GaussianBlur(tones, (3, 3), 0.5).reshape(tones.shape))
     small, dark = _picked(labels, step), _picked(nuclei, step)
     roles = (small > 0) * (np.uint8(1) + dark + np.uint8(2) * (small != label))
     colors = _whitened(tones, roles != contour.NUCLEUS, tone)
@@ -102,7 +102,7 @@ def _whitened(tones: NDArray[np.float32], counted: Mask, tone: Tone) -> NDArray[
     scales = _BINS_PER_DEVIATION / np.sqrt(np.maximum(variances, 0) + 0.01 * variances.sum())
     matrix = np.zeros((len(mean), 4))
     matrix[:, : min(len(mean), 3)] = (axes * scales)[:, -3:]
-    matrix[:, 3] = -3 / len(mean) if tone.white else 0
+    matrix[:, 3] = -3 / len(mean) if tone.is_stain else 0
     return mixed(tones, matrix, -mean @ matrix)
 
 

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from chromacell.cells.bodies import join_cells
 from chromacell.cells.levels import place_edges
-from chromacell.cells.masks import Labels, Mask, among, around, commonest, kept
+from chromacell.cells.masks import Holes, Labels, Mask, among, around, commonest, kept
 from chromacell.cells.objects import split_objects
 from chromacell.cells.polish import polish_cells
 from chromacell.cells.scene import Scene, View, make_box
@@ -77,7 +77,7 @@ def _objects(
     hollow = values == scene.setup.anucleate
     if contrasts and view.pixels is not None:
         mask, relief = place_edges(
-            mask, survey.tone(view.pixels), contrasts, typical.radius, hollow
+            mask, view.pixels, survey.tone, contrasts, typical.radius, hollow
         )
     if taken is not None:
         mask &= ~taken
@@ -86,24 +86,25 @@ def _objects(
 
 
 def _whole_cells(view: View, scene: Scene, survey: Survey) -> tuple[Labels, Mask]:
-    classes, setup = view.maps["classes"], scene.setup
+    classes, setup, typical = view.maps["classes"], scene.setup, survey.nucleus
     nuclei, cytoplasm = among(classes, setup.nucleus), among(classes, setup.cytoplasm)
     contrasts = [survey.contrasts[value] for value in setup.nucleus if value in survey.contrasts]
-    is_detailed = survey.nucleus.radius >= _MIN_RADIUS_TO_POLISH
-    one_by_one = is_detailed and not (scene.is_3d or survey.is_crowded)
-    if contrasts and view.pixels is not None and not one_by_one:
-        body = nuclei | cytoplasm
-        nuclei = (
-            body
-            & place_edges(nuclei, survey.tone(view.pixels), contrasts, survey.nucleus.radius)[0]
-        )
-        cytoplasm = body
-    labels = join_cells(nuclei, cytoplasm, survey.nucleus, scene.steps, setup.settings)
-    nuclei &= labels > 0
-    stands_out = any(value in survey.contrasts for value in setup.nucleus + setup.cytoplasm)
-    if stands_out and view.pixels is not None and one_by_one:
-        polish_cells(labels[0], nuclei[0], view.pixels[0], survey.tone)
-    return labels, nuclei
+    pixels = view.pixels if survey.contrasts.keys() & {*setup.nucleus, *setup.cytoplasm} else None
+    # Only a stain gives a cell's rim an edge to follow, and only if the cell lies free.
+    is_smear = survey.tone.is_stain and not (scene.is_3d or survey.is_crowded)
+    if pixels is not None and is_smear and typical.radius >= _MIN_RADIUS_TO_POLISH:
+        labels = join_cells(nuclei, cytoplasm, typical, scene.steps, setup.settings)
+        nuclei &= labels > 0
+        polish_cells(labels[0], nuclei[0], pixels[0], survey.tone)
+        return labels, nuclei
+    if pixels is not None and contrasts:
+        cytoplasm |= nuclei
+        nuclei, _ = place_edges(nuclei, pixels, survey.tone, contrasts, typical.radius)
+        nuclei &= cytoplasm
+    labels = join_cells(nuclei, cytoplasm, typical, scene.steps, setup.settings)
+    # A gap in a nucleus belongs to it, unless the classifier saw cytoplasm there.
+    nuclei |= Holes(nuclei, typical.area).filled & ~cytoplasm
+    return labels, nuclei & (labels > 0)
 
 
 def _painted(

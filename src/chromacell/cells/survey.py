@@ -20,9 +20,11 @@ _MAX_VOXELS = 2**24
 _MIN_BOXES = 6
 _ENOUGH_PIXELS = 200_000
 _MIN_RADIUS = 1.5
+_SPECK = 0.1
+
 _CRISP = 0.95
 _CROWD, _ROOM = 30, 5000  # so many nuclei, with fewer pixels than this for each, are a crowd
-_REGULAR, _NOISY = 0.968, 0.1
+_REGULAR_BY_NOISE = (0.09, 0.2, 0.3), (0.965, 0.962, 0.935)
 
 
 @dataclass(frozen=True)
@@ -108,9 +110,8 @@ def take_survey(scene: Scene, views: Iterable[View]) -> Survey:
             objects[values].append(_objects(among(classes, values), scene.steps, hollow))
         if view.pixels is not None and setup.settings.refine:
             colors.add(classes, view.pixels)
-    # Clumps overstate the size of bare nuclei, while lobes and specks understate that in cells.
-    nucleus = _typical(objects[setup.nucleus], 1.0 if setup.cytoplasm else 0.4)
-    anucleate = _typical(objects[setup.anucleate], 1.0)
+    nucleus = _typical(objects[setup.nucleus], clumped=not setup.cytoplasm)
+    anucleate = _typical(objects[setup.anucleate], clumped=False)
     if setup.settings.diameter:
         radius = max(setup.settings.diameter / 2, _MIN_RADIUS)
         depth = np.clip(4 / 3 * radius / scene.steps[0], 1, scene.frame.volume_shape[0])
@@ -150,19 +151,25 @@ def _objects(mask: Mask, steps: NDArray[np.float64], hollow: bool) -> NDArray[np
     return np.column_stack([basins.radii[tops], sizes, likeness(moments[tops])])
 
 
-def _typical(objects: list[NDArray[Any]], power: float) -> Typical:
-    """Take medians weighted by a power of the size, so that specks do not win by number."""
+def _typical(objects: list[NDArray[Any]], clumped: bool) -> Typical:
+    """Take medians weighted by size, so that specks do not win by number."""
     radii, sizes, regularities = np.concatenate([np.empty((0, 3)), *objects]).T
     if not len(sizes):
         return Typical()
-    medians = []
-    for values in (radii, sizes):
-        order = np.argsort(values)
-        weights = np.cumsum(sizes[order] ** power)
-        medians.append(float(values[order[weights.searchsorted(weights[-1] / 2)]]))
+    # Clumps and folds are large and ragged, so rounder and smaller objects get more of a say.
+    weights = sizes * regularities**20 if clumped else sizes
+    weights = weights * (sizes >= _SPECK * _weighted_median(sizes, weights))
+    weights = weights * sizes**-0.4 if clumped else weights
+    medians = _weighted_median(radii, weights), _weighted_median(sizes, weights)
     # A mask with no edge in sight has no radius of its own.
     radius = min(max(medians[0], _MIN_RADIUS), max(medians[1] ** 0.5, _MIN_RADIUS), 500)
     return Typical(radius, medians[1], float(np.average(regularities, weights=sizes)))
+
+
+def _weighted_median(values: NDArray[Any], weights: NDArray[Any]) -> float:
+    order = np.argsort(values)
+    totals = np.cumsum(weights[order])
+    return float(values[order[totals.searchsorted(totals[-1] / 2)]])
 
 
 class _ColorSamples:
@@ -196,10 +203,12 @@ class _ColorSamples:
         roles = (setup.nucleus + setup.cytoplasm, nucleus), (setup.anucleate, anucleate)
         for role, typical in roles:
             fitted = {value: fit for value in role if (fit := self._contrast(value, tones))}
-            # Outlines that are regular although the colours are noisy know more than the colours.
-            is_regular = typical.regularity > _REGULAR and not set(role) & set(setup.cytoplasm)
+            # Regular outlines in a noisy stain know more than its colours do.
+            is_tissue = tone.is_stain and not set(role) & set(setup.cytoplasm)
+            regularity = typical.regularity if is_tissue else 0
             if not all(
-                (is_regular and contrast.noise > _NOISY) or self._is_crisp(value, raw, typical)
+                regularity > np.interp(contrast.noise, *_REGULAR_BY_NOISE, left=np.inf)
+                or self._is_crisp(value, raw, typical)
                 for value, contrast in fitted.items()
             ):
                 contrasts |= fitted
