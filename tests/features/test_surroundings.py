@@ -4,6 +4,7 @@ from scipy import ndimage
 
 import chromacell as cc
 from chromacell.features import surroundings
+from chromacell.features.light import StandIns
 from chromacell.features.surroundings import look_around
 
 BINOMIAL = np.outer([1, 4, 6, 4, 1], [1, 4, 6, 4, 1]) / 256
@@ -52,7 +53,7 @@ def reference_measures(plane):
 
 
 def measures_of(image, sign=1.0):
-    return look_around(image, image.volume(), sign, np.zeros(image.n_channels, np.float32)).measures
+    return look_around(image, image.volume(), sign, StandIns(*np.ones((3, 1), np.float32))).measures
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (2, 7), (33, 1), (61, 90), (150, 131)])

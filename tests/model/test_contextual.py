@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 import chromacell as cc
 from chromacell.features.context_rows import densities
+from chromacell.features.light import StandIns
 from chromacell.features.surroundings import look_around
 from chromacell.image import Box, as_image
 from chromacell.learning.contextual import sample_features
@@ -44,7 +45,7 @@ def test_scores_pick_the_nearest_prototype_of_the_features_that_training_saw(mod
     squared = ((points[:, None].astype(float) - model.prototypes) ** 2).sum(axis=2)
     expected = np.array([-squared[:, model.prototype_classes == v].min(1) / 2 for v in (1, 2, 3)])
 
-    around = look_around(image, image.volume(), recipe.sign, np.zeros(3, np.float32))
+    around = look_around(image, image.volume(), recipe.sign, StandIns(*np.ones((3, 3), np.float32)))
     readout = make_readout(
         recipe.center, recipe.projection, model.prototypes, model.prototype_classes
     )
@@ -121,6 +122,13 @@ def test_time_points_are_never_mixed(model):
 @pytest.mark.parametrize("gains", [0.7, (1, 0.9, 0.7), (0.75, 1, 1.1), 1 / 255, 257])
 def test_exposure_white_balance_and_bit_depth_change_almost_nothing(model, gains):
     assert (model.predict(OTHER * np.array(gains)) == model.predict(OTHER)).mean() > 0.999
+
+
+def test_a_channel_clipped_by_the_camera_tints_no_cell():
+    stains = {1: (250, 230, 210), 2: (190, 160, 170), 3: (165, 160, 170)}
+    model = trained_on(painted(TRUTH, stains, noise=2))
+    clipped = (painted(OTHER_TRUTH, stains, noise=2) * (1.2, 1, 0.9)).clip(0, 255).astype(np.uint8)
+    assert (model.predict(clipped) == OTHER_TRUTH).mean() > 0.99
 
 
 @pytest.mark.parametrize("value", STAINS)

@@ -11,6 +11,7 @@ LIGHT_SAMPLE = 1024
 LARGEST_VALUE = 1e30  # sums of such values still fit in float32
 LARGEST_SHARE = 1e6
 
+_ALL = slice(None)
 _DARK_FIELD_KNEE = 0.2  # below this share of the span the curve is near linear, which tames noise
 # Where the dark end, the middle and the bright end lie. The last percent is left to glare.
 _BANDS = np.array([(0.01, 0.3), (0.45, 0.55), (0.85, 0.99)])
@@ -38,6 +39,32 @@ class Tone(NamedTuple):
     offset: NDArray[np.float32]
     origin: np.float32
     scale: np.float32
+
+
+class StandIns(NamedTuple):
+    """Per channel: what replaces a `missing` value, and the `gains` of values at the `ceiling`."""
+
+    missing: NDArray[np.float32]
+    ceiling: NDArray[np.float32]
+    gains: NDArray[np.float32]
+
+    @classmethod
+    def of(cls, light: Light) -> "StandIns":
+        """Replace missing values by the image's middle colour, and nothing else."""
+        middle = light.middle.astype(np.float32)
+        return cls(middle, middle, np.ones_like(middle))
+
+    def floats(self, pixels: NDArray[Any], channels: slice = _ALL) -> NDArray[np.float32]:
+        """Copy those channels of (..., channel) pixels to contiguous, finite float32."""
+        with np.errstate(over="ignore", invalid="ignore"):
+            floats = pixels[..., channels].astype(np.float32, order="C")
+        is_float = pixels.dtype.kind == "f"
+        if is_float and not -LARGEST_VALUE < floats.min() <= floats.max() < LARGEST_VALUE:
+            np.copyto(floats, self.missing[channels], where=~(np.abs(floats) < LARGEST_VALUE))
+        for index in np.flatnonzero(self.gains[channels] != 1):
+            ceiling, plane = self.ceiling[channels][index], floats[..., index]
+            np.copyto(plane, ceiling * self.gains[channels][index], where=plane == ceiling)
+        return floats
 
 
 def measure_light(pixels: NDArray[Any]) -> Light:

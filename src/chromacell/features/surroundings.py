@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from chromacell.features.light import LARGEST_VALUE
+from chromacell.features.light import StandIns
 from chromacell.features.pyramid import (
     LEAST,
     MEAN,
@@ -65,7 +65,7 @@ class Surroundings(NamedTuple):
 
 
 def look_around(
-    image: Image, box: Box, sign: float, missing: Floats, alone: bool = False
+    image: Image, box: Box, sign: float, stand_ins: StandIns, alone: bool = False
 ) -> Surroundings:
     """Measure the surroundings of the pixels in a box, and in a narrow margin around it.
 
@@ -73,8 +73,8 @@ def look_around(
     ----------
     sign
         1 where the signal is bright, and -1 where it is dark.
-    missing
-        Per channel, the value that stands in for NaN and infinity.
+    stand_ins
+        What replaces missing and clipped values.
     alone
         Treat the box as an image of its own, and read nothing outside it.
     """
@@ -93,7 +93,7 @@ def look_around(
 
     def measure(index: tuple[int, ...]) -> None:
         z, channel = index
-        plane = as_floats(block[z, :, :, channel], missing[channel])
+        plane = stand_ins.floats(block[z], slice(channel, channel + 1))[..., 0]
         _measure_plane(plane, np.float32(sign), top, left, halves[index], measures[z], channel)
 
     worth_threads = math.prod(window.shape[1:]) >= _WORTH_THREADS
@@ -102,17 +102,6 @@ def look_around(
     if len(block) > 1:
         measures = _across_planes(measures, front, depth, step)
     return Surroundings(box, block[inside], halves[inside[0]], measures)
-
-
-def as_floats(pixels: NDArray[Any], missing: Any) -> Floats:
-    """Copy pixels to contiguous float32, with `missing` in place of unusable values."""
-    if pixels.dtype.kind != "f":
-        return pixels.astype(np.float32, order="C")
-    with np.errstate(over="ignore", invalid="ignore"):
-        floats = pixels.astype(np.float32, order="C")
-        if not -LARGEST_VALUE < floats.min() <= floats.max() < LARGEST_VALUE:
-            np.copyto(floats, missing, where=~(np.abs(floats) < LARGEST_VALUE))
-    return floats
 
 
 def _aligned(image: Image, box: Box, margin: Triple, step: int) -> Box:

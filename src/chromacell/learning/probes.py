@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from chromacell.features.light import LIGHT_SAMPLE, Light, measure_light
+from chromacell.features.light import LIGHT_SAMPLE, Light, StandIns, measure_light
 from chromacell.features.surroundings import N_MEASURES, look_around
 from chromacell.image import Box, Image
 from chromacell.model.lazy import read_in_place
@@ -98,9 +98,9 @@ def _tile_numbers(image: Image, pixels: NDArray[np.int64]) -> NDArray[np.int64]:
 def _probe_tile(image: Image, pixels: NDArray[np.int64], light: Light) -> tuple[Any, Any, Any]:
     where = pixels[:, 1:]
     box = Box(int(pixels[0, 0]), tuple(where.min(axis=0)), tuple(where.max(axis=0) + 1))
-    missing, measures = light.middle.astype(np.float32), []
+    measures = []
     for sign in _SIGNS:
-        around = look_around(image, box, sign, missing)
+        around = look_around(image, box, sign, StandIns.of(light))
         z, y, x = (where - around.box.start).T
         measures.append(_interpolated(around.measures, z, y // 2, x // 2))
     return around.pixels[z, y, x], sign * around.halves[z, :, y // 2, x // 2], measures

@@ -1,20 +1,14 @@
-"""Fitting a context model to one image: its light, and the colours that the classes have in it."""
+"""Learning the colours that a model's classes have in one image."""
 
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from chromacell.features.context import ContextRecipe
-from chromacell.features.context_rows import densities
-from chromacell.features.light import Light, Tone, are_usable
 from chromacell.features.pyramid import Floats
-from chromacell.model.nearest import nearest_prototypes
 from chromacell.model.palette import fit_palette, whitening
 from chromacell.model.votes import Readout, class_scores, make_readout
 
-_TINTED = 0.1  # the density from which an image's emptiest part may be tissue
-_CLOSE_FIT = (0.65, 2.0)  # a misfit below the first is always close, one above the second never
 _SURE = 0.5  # the lead in score of a pixel that adapts its class
 _PLAINLY_OTHER = 50.0  # in score, which is ten standard deviations
 _FEWEST_PIXELS = 10
@@ -22,34 +16,6 @@ _COLORS_PER_CLASS = 2
 _COLOR_NOISE = 0.01
 _RARITY = 0.7  # the power of a class's share in its odds, so that a few strays do not spread
 _SAMPLE_HANDICAP = 6.0  # how much the samples' colours count for less than the image's own
-
-
-def choose_tone(recipe: ContextRecipe, light: Light, pixels: NDArray[Any]) -> Tone:
-    """Take the image's emptiest part for its empty field, unless it is all tissue.
-
-    It is all tissue if that part is stained, and the pixels match the samples at least as well
-    under the light of a training image.
-    """
-    ground = light.ground(recipe.sign)
-    own, rivals = recipe.tone(ground), []
-    for tone in map(recipe.tone, recipe.grounds):
-        if densities(ground[None], recipe.sign, tone).sum() > _TINTED * recipe.n_channels:
-            rivals.append(tone)
-    few = pixels[:: len(pixels) // 256 + 1]
-    few = few[are_usable(few)]
-    if not rivals or not len(few):
-        return own
-    misfits = [_misfit(recipe, densities(few, recipe.sign, tone)) for tone in rivals]
-    bar = np.clip(_misfit(recipe, densities(few, recipe.sign, own)), *_CLOSE_FIT)
-    return rivals[np.argmin(misfits)] if min(misfits) < bar else own
-
-
-def _misfit(recipe: ContextRecipe, toned: Floats) -> float:
-    """Give the median distance to the palette, in standard deviations per channel."""
-    points, colors = (
-        np.einsum("pc,cd->pd", each, recipe.color_metric) for each in (toned.T, recipe.palette)
-    )
-    return np.median(nearest_prototypes(points, colors)[1]) / np.sqrt(recipe.n_channels)
 
 
 def adapt_colors(recipe: ContextRecipe, toned: Floats, scores: Floats) -> Readout:

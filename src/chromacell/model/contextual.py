@@ -9,12 +9,13 @@ import numpy as np
 
 from chromacell.features.context import ContextRecipe
 from chromacell.features.context_rows import densities, tone_rows
-from chromacell.features.light import LIGHT_SAMPLE, are_usable, measure_light
+from chromacell.features.light import LIGHT_SAMPLE, are_usable
 from chromacell.features.pyramid import Floats
-from chromacell.features.surroundings import Surroundings, as_floats, look_around
+from chromacell.features.surroundings import Surroundings, look_around
 from chromacell.image import Box, Image, Triple
-from chromacell.model.adaptation import adapt_colors, choose_tone
+from chromacell.model.adaptation import adapt_colors
 from chromacell.model.engine import Maps
+from chromacell.model.lighting import choose_light
 from chromacell.model.palette import strangeness
 from chromacell.model.pixels import float_strips, sample_pixels
 from chromacell.model.spread import spread_boxes, spread_indices
@@ -52,10 +53,7 @@ class ContextEngine:
         # How much memory a pixel takes, against one of a colour picture with a few classes.
         self._weight = max(image.n_channels // 3, len(self._values) // 8, 1)
 
-        pixels = sample_pixels(image, t, LIGHT_SAMPLE)
-        light = measure_light(pixels)
-        self._tone = choose_tone(recipe, light, pixels)
-        self._missing = light.middle.astype(np.float32)
+        self._tone, self._stand_ins = choose_light(recipe, sample_pixels(image, t, LIGHT_SAMPLE))
 
         patches = _survey_boxes(image.volume(t), _SURVEYED_WHOLE // self._weight)
         survey = list(map_threads(partial(self._scored, alone=True), patches))
@@ -89,7 +87,7 @@ class ContextEngine:
             pixels = self._image.block(box)
         if "unfamiliar" in maps:
             for strip in float_strips(pixels):
-                part = as_floats(pixels[strip], self._missing)
+                part = self._stand_ins.floats(pixels[strip])
                 toned = densities(part.reshape(-1, part.shape[-1]), self._recipe.sign, self._tone)
                 distance = strangeness(self._recipe, toned).reshape(part.shape[:-1])
                 maps["unfamiliar"][strip] = distance > self._reach
@@ -101,7 +99,7 @@ class ContextEngine:
                 maps["unfamiliar"][missing] = True
 
     def _scored(self, box: Box, alone: bool = False) -> _Scored:
-        around = look_around(self._image, box, self._recipe.sign, self._missing, alone)
+        around = look_around(self._image, box, self._recipe.sign, self._stand_ins, alone)
         depth, _, height, width = around.halves.shape
         scores = np.empty((depth, height, len(self._values), width), np.float32)
         band = math.ceil(height / _band_count(math.prod(box.shape[1:])))
@@ -132,7 +130,7 @@ class ContextEngine:
             votes = cast_votes(
                 halves, self._tone, self._colors, first, scored.scores[z, first:last]
             )
-            pixels = as_floats(scored.around.pixels[z, top:bottom], self._missing)
+            pixels = self._stand_ins.floats(scored.around.pixels[z, top:bottom])
             classes, confidence = decide(
                 votes, pixels, top - 2 * first, sign, self._tone, self._colors, self._values
             )
