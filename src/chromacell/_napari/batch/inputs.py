@@ -80,6 +80,7 @@ class Inputs(QWidget):
             box.setChecked(True)
             box.hide()
         self._runner = Runner()
+        self._runner.end_with(self)
         self._soon = after_pause(0, panel.guarded(self._suggest))
         self._soon.setParent(self)
         self.scope.activated.connect(self._on_scope)

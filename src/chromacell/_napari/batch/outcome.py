@@ -86,7 +86,12 @@ class Outcome:
                 _percent(each.summary.get("percent_positive")) for each in self._listed
             ]
         self.images.fill(pd.DataFrame(columns, dtype=object))
+        picked = self.sheet.table[self.sheet.selected]
         self.sheet.load(cells)
+        if cells is not None and len(picked):  # The user comes back to go on down the list.
+            self.sheet.select(
+                np.all([cells[name].isin(picked[name]) for name in ("file", "label")], axis=0)
+            )
         self.buttons.setEnabled(self.results is not None)
         self.loaded.emit(self.results)
 

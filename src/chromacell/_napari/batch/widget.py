@@ -19,6 +19,7 @@ from chromacell._napari.classify.training import Training
 from chromacell._napari.forms import SettingsForm
 from chromacell._napari.inspect.desk import Desk
 from chromacell._napari.panel import MODEL_FILES, Panel, folded, heading, row
+from chromacell._napari.tabs import TabWatcher
 from chromacell.batch.settings import RunSettings
 
 if TYPE_CHECKING:
@@ -35,6 +36,7 @@ class BatchWidget(Panel):
 
     def __init__(self, napari_viewer: ViewerModel) -> None:
         super().__init__(napari_viewer)
+        TabWatcher(self.frame)
         self._desk: Desk = self.session.part(Desk)
         self._run, self._doing = Runner(), ""
         self.status.follow(self._run)
@@ -125,6 +127,7 @@ class BatchWidget(Panel):
             ):
                 self._start(discard_edits=True)
             return
+        self._desk.keep_edits()  # The run has held the folder until now.
         done = [each for each in results.images if each.receipt]
         counts = [each.cells for each in done if each.cells is not None]
         text = f"Done: {len(done):,} image{'s' * (len(done) != 1)}"

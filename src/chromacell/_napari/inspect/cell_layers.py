@@ -39,6 +39,7 @@ class CellLayers:
         self._session = panel.session
         self._desk: Desk = panel.session.part(Desk)
         self._runner = Runner()
+        self._runner.end_with(panel.native)
         self._runner.failed.connect(panel.status.fail)
         self._set_aside: weakref.WeakSet[Any] = weakref.WeakSet()
         self._presented: tuple[Proof, bool] | None = None

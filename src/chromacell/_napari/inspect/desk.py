@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable
 from functools import partial
+from typing import TYPE_CHECKING
 
 from psygnal import Signal
 
@@ -13,7 +14,9 @@ from chromacell._napari.inspect.setups import Setups
 from chromacell._napari.inspect.sheet import Sheet
 from chromacell._napari.session import Session
 from chromacell._napari.source import Source
-from chromacell.cells.editor import CellEditor, Change
+
+if TYPE_CHECKING:
+    from chromacell.cells.editor import CellEditor, Change
 
 _MOST_EXAMPLES_AT_ONCE = 500
 
@@ -29,7 +32,7 @@ class Desk:
         self.setups: Setups = session.part(Setups)
         self.sheet, self.queue = Sheet(), Queue()
         self.proof: Proof | None = None
-        self._keep_soon = after_pause(500, self._keep_edits)
+        self._keep_soon = after_pause(500, self.keep_edits)
         session.changed.connect(self._follow_image)
 
     @property
@@ -56,29 +59,30 @@ class Desk:
                 self.setups.learn_types(list(proof.table.columns))
             self._retabulate(proof)
 
-    def edit(self, action: Callable[[CellEditor], Change | None], done: str) -> None:
+    def edit(self, action: Callable[["CellEditor"], "Change | None"], done: str) -> None:
         proof = self.require_proof()
         editor = proof.require_editor()
 
-        def work() -> Change | None:
+        def work() -> "Change | None":
             if change := action(editor):
                 proof.retabulate(proof.types)
                 proof.revision += 1
             return change
 
-        def show(change: Change | None) -> None:
+        def show(change: "Change | None") -> None:
             self.said.emit(done if change else "There is no such edit.")
             if change and proof is self.proof:
                 self._show(same_cells=True)
                 self.sheet.pick(change.added)
-            self._keep_soon.start()
+            if proof.keep:
+                self._keep_soon.start()
 
         self.queue.add(work, show)
 
     def when_kept(self, then: Callable[[], object]) -> None:
         """Call once the runs have every edit that was made to their cells."""
         self._keep_soon.stop()
-        self._keep_edits()
+        self.keep_edits()
         self.queue.add(lambda: None, lambda _: then())
 
     def name_selected(self, name: str | None) -> None:
@@ -122,9 +126,10 @@ class Desk:
 
     def _show_types(self, _: None) -> None:
         self._show(same_cells=True)
-        self._keep_soon.start()
+        if any(proof.keep for proof in self._proofs.values()):
+            self._keep_soon.start()
 
-    def _keep_edits(self) -> None:
+    def keep_edits(self) -> None:
         """Write the edits of a run's cells back to it."""
 
         def keep(proof: Proof) -> None:

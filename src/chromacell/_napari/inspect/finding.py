@@ -2,21 +2,21 @@
 
 from collections.abc import Generator
 from itertools import product
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from cachetools import LRUCache
 
 from chromacell._napari.inspect.proof import Proof, Request
-from chromacell.cells.blocks import BLOCK_2D, BLOCK_3D, CellFinder, FoundBlock, Stitcher
-from chromacell.cells.find import finding_cells
-from chromacell.cells.measure import as_table
 from chromacell.cells.scene import Scene, make_box
 from chromacell.cells.types import CellTypes
 from chromacell.image import Box, Image
 from chromacell.model.model import Model
 from chromacell.model.predictor import Predictor
 from chromacell.threads import map_threads
+
+if TYPE_CHECKING:
+    from chromacell.cells.blocks import CellFinder, FoundBlock
 
 _BLOCKS_ACROSS = 2
 _BLOCKS_KEPT = 16
@@ -26,6 +26,8 @@ def find_all(
     request: Request, model: Model, types: CellTypes | None, edits: dict[str, Any] | None
 ) -> Generator[float, None, Proof]:
     """Find every cell, and make the `edits` again if the cells came out the same."""
+    from chromacell.cells.find import finding_cells
+
     cells = yield from finding_cells(Scene(Predictor(model, request.image), request.setup))
     proof = Proof.of(cells, request=request, types=types)
     if edits:
@@ -39,6 +41,8 @@ def find_all(
 
 def blocks_in_view(image: Image, view: Box) -> tuple[Box, ...]:
     """Give the blocks of a run that a view touches, or those in its middle if they are many."""
+    from chromacell.cells.blocks import BLOCK_2D, BLOCK_3D
+
     size = np.array(BLOCK_3D if image.volume_shape[0] > 1 else BLOCK_2D)
     first, last = view.start // size, np.subtract(view.stop, 1) // size
     middle = np.rint(np.add(view.start, view.stop) / 2 / size - _BLOCKS_ACROSS / 2).astype(int)
@@ -58,6 +62,9 @@ class Previewer:
     def find(
         self, request: Request, model: Model, types: CellTypes | None
     ) -> Generator[float, None, Proof]:
+        from chromacell.cells.blocks import CellFinder, Stitcher
+        from chromacell.cells.measure import as_table
+
         blocks, whole = request.blocks, request._replace(blocks=())
         if whole not in self._finders:
             scene = Scene(Predictor(model, request.image), request.setup)

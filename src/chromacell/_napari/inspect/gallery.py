@@ -33,6 +33,7 @@ class _GalleryModel(SheetModel):
         super().__init__(self._desk.sheet)
         self.sorting = (DOUBT, True)
         self.runner = Runner()
+        self.runner.end_with(self)
         self.runner.failed.connect(panel.status.fail)
         self.crops: LRUCache[int, QPixmap] = LRUCache(_CROPS_KEPT)
         self.wanted: dict[int, None] = {}

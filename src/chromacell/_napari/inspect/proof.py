@@ -2,20 +2,22 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from chromacell.cells.doubt import cell_doubt
-from chromacell.cells.editor import CellEditor
 from chromacell.cells.result import Cells
 from chromacell.cells.scene import Scene
 from chromacell.cells.setup import CellSetup
 from chromacell.cells.types import CellTypes
 from chromacell.image import Box, Image
 from chromacell.shapes import Shape
+
+if TYPE_CHECKING:
+    from chromacell.cells.editor import CellEditor
 
 DOUBT = "doubt"
 _POSITION = ("time", "z_px", "y_px", "x_px")
@@ -59,7 +61,7 @@ class Proof:
     labels: Image
     nuclei: Image | None
     measured: pd.DataFrame
-    editor: CellEditor | None = None
+    editor: "CellEditor | None" = None
     request: Request | None = None
     corner: tuple[int, ...] = (0, 0, 0, 0)
     named: dict[int, str] = field(default_factory=dict)
@@ -76,6 +78,8 @@ class Proof:
 
     @classmethod
     def of(cls, cells: Cells, **options: Any) -> "Proof":
+        from chromacell.cells.editor import CellEditor
+
         labels, nuclei = Image(cells.labels, cells.axes), Image(cells.nuclei, cells.axes)
         return cls(cells.scene, labels, nuclei, cells.table, CellEditor(cells), **options)
 
@@ -96,7 +100,7 @@ class Proof:
         """The table as it is exported. Doubt is relative to the other cells, and is left out."""
         return self.table.drop(columns=DOUBT)
 
-    def require_editor(self) -> CellEditor:
+    def require_editor(self) -> "CellEditor":
         if self.editor is None:
             raise ValueError(
                 "These cells are a preview of the visible area. Find all the cells, or run the "

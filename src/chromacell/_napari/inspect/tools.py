@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Generator
 from functools import partial
-from typing import Any
+from operator import methodcaller
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from magicgui import widgets
@@ -13,8 +14,10 @@ from chromacell._napari.inspect.cell_layers import CellLayers
 from chromacell._napari.inspect.desk import Desk
 from chromacell._napari.panel import Panel, row
 from chromacell._napari.view import screen_pixel, world_to_grid
-from chromacell.cells.editor import CellEditor, Change
 from chromacell.shapes import Shape
+
+if TYPE_CHECKING:
+    from chromacell.cells.editor import CellEditor, Change
 
 _TOOLS = {
     "Select": "Click a cell to see its row; Shift-click to select more. Drag to move the view (V).",
@@ -41,12 +44,12 @@ class Tools:
             (
                 "Undo",
                 "Take back the last edit (Ctrl+Z).",
-                partial(self._desk.edit, CellEditor.undo, "Undone."),
+                partial(self._desk.edit, methodcaller("undo"), "Undone."),
             ),
             (
                 "Redo",
                 "Make it again (Ctrl+Shift+Z).",
-                partial(self._desk.edit, CellEditor.redo, "Redone."),
+                partial(self._desk.edit, methodcaller("redo"), "Redone."),
             ),
         ):
             self.buttons[name] = panel.button(name, tooltip, action).native
@@ -101,6 +104,12 @@ class Tools:
         layer.mouse_pan = selecting
         layer.cursor = "standard" if selecting else "cross"
         layer.mouse_drag_callbacks[:] = [self._on_press]
+        layer.bind_key("Space", self._hold_to_move, overwrite=True)
+
+    def _hold_to_move(self, layer: Any) -> Generator[None, None, None]:
+        layer.mouse_pan = True
+        yield
+        self._prepare(layer)
 
     def _merge(self) -> None:
         labels = self._desk.sheet.selected_labels
@@ -111,11 +120,12 @@ class Tools:
         done = f"Rejected {len(labels):,} cell{'s' * (len(labels) > 1)}."
         self._desk.edit(lambda editor: editor.reject(labels), done)
 
-    def _on_press(self, _layer: Any, event: Any) -> Generator[None, None, None]:
+    def _on_press(self, layer: Any, event: Any) -> Generator[None, None, None]:
         source, proof, viewer = self._session.source, self._desk.proof, self._session.viewer
         if source is None or proof is None or event.button != 1:
             return
-        tool, start, scale = self._tool, np.array(event.pos), screen_pixel(viewer, source)
+        tool = "Select" if layer.mouse_pan else self._tool
+        start, scale = np.array(event.pos), screen_pixel(viewer, source)
         width = 0 if tool == "Split" else max(self.width.value * scale, 1)
         adding = "Shift" in event.modifiers or "Control" in event.modifiers
         points = [world_to_grid(viewer, source, event.position)]
@@ -141,7 +151,7 @@ class Tools:
         # A new cell starts as a nucleus, since cytoplasm alone is not a cell.
         nucleus = self.part.value == "nucleus" or not start_label
 
-        def paint(editor: CellEditor) -> Change:
+        def paint(editor: "CellEditor") -> "Change":
             frame = editor.cells.scene.frame
             shape = (frame.n_times, *frame.volume_shape)
             pixels, _ = Shape("path", line, width=width).pixels(shape, 10**9)

@@ -24,6 +24,8 @@ from chromacell._napari.inspect.setup_form import SetupForm
 from chromacell._napari.inspect.sheet_bar import SheetBar
 from chromacell._napari.inspect.tools import Tools
 from chromacell._napari.panel import Panel, folded, open_widget, row
+from chromacell._napari.tabs import TabWatcher
+from chromacell.image import UNNAMED_AXIS
 
 
 class InspectWidget(Panel):
@@ -31,6 +33,7 @@ class InspectWidget(Panel):
 
     def __init__(self, napari_viewer: ViewerModel) -> None:
         super().__init__(napari_viewer)
+        TabWatcher(self.frame)
         self.desk: Desk = self.session.part(Desk)
         self.finder, self.cell_layers = Finder(self), CellLayers(self)
         self.tools, self.files = Tools(self, self.cell_layers), CellFiles(self)
@@ -149,5 +152,6 @@ class InspectWidget(Panel):
         with self.explaining():
             setup = self.desk.setups.current()
         self.setup_form.follow(setup)
-        if setup is None and self.session.model:
+        image = self.session.image
+        if (setup is None and self.session.model) or (image and UNNAMED_AXIS in image.axes):
             self._setup_fold.expand(animate=False)
