@@ -50,7 +50,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_files(
     scheduler.wait_for_workers(2, timeout=120)
     job = make_job(scenes.model(), scenes.NUCLEI, scheduler=scheduler.scheduler_address)
     with closing(segmenting(images, out, job)) as steps:
-        next(step for step in steps if step.text == "slide.tif" and 0.8 < step.share < 0.9)
+        next(step for step in steps if "slide.tif" in step.text and 0.8 < step.share < 0.9)
         workers[0].kill()
         assert list(steps)[-1].share == 1
     scenes.assert_same_results(out, tmp_path / "threads")

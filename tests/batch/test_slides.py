@@ -7,7 +7,7 @@ import pytest
 import tifffile
 
 import chromacell as cc
-from chromacell.batch import labelling, results, task
+from chromacell.batch import labelling, publish, results, task
 from chromacell.batch.run import make_job, segmenting
 from chromacell.cells.summary import in_regions
 from chromacell.io import images as image_files
@@ -33,6 +33,7 @@ def cells(slide):
 def _count_it_as_a_slide(monkeypatch):
     monkeypatch.setattr(image_files, "EAGER_BYTES", 0)
     monkeypatch.setattr(labelling, "_PREDICTED_WHOLE", 0)
+    monkeypatch.setattr(publish, "SLIDE_PIXELS", 0)
     for module in (task, results):
         monkeypatch.setattr(module, "MAX_EDITABLE_PIXELS", 0)
 
@@ -92,6 +93,24 @@ def test_regions_keep_the_cells_whose_centre_is_inside(run, slide, cells, out, t
     breakdown = cc.read_table(out / "breakdown.csv")
     assert breakdown["region"].tolist() == ["tumour", "stroma", "all regions"]
     assert cc.read_table(out / "summary.csv")["cells"].tolist() == [len(expected)]
+
+
+def test_shapes_named_ignore_are_left_out(run, images):
+    everything = run(images / "a.png").reopen("a").table
+    result = run(images / "a.png", regions=[rectangle(-5, -5, 200, 50, "Ignore*")]).images[0]
+    assert result.cells == (everything["x_px"] > 49.5).sum()
+    assert result.summary["area_px"] == 96 * 78
+
+
+def test_writing_a_slide_can_be_cancelled(slide, out, monkeypatch):
+    def write_for_ever(path, labels, **options):
+        while True:
+            labels[:1, :1]
+
+    monkeypatch.setattr(publish, "write_labels", write_for_ever)
+    with closing(segmenting(slide, out, make_job(scenes.model("lvq1")))) as steps:
+        next(progress for progress in steps if 0.9 < progress.share < 1)
+    assert scenes.visible_files(out) == {}
 
 
 def test_regions_that_cover_nothing_are_refused(run, slide):

@@ -123,7 +123,7 @@ def test_som_and_cluster_equal_python(chromacell, masks):
         (f"{SEGMENT} --nucleus 2 --positive negative", "several nucleus classes"),
         (
             "segment images/a.png --model model.chromacell --out out --axes K",
-            "'K' does not name axes",
+            "'K' does not",
         ),
         ("train images/a.png --masks small.png --out m", "small.png has shape (5, 5)"),
         ("train images/a.png --masks empty.png --out m", "empty.png"),

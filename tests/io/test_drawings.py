@@ -94,3 +94,18 @@ def test_imagej_names_become_classes(tmp_path):
     roifile.roiwrite(tmp_path / "a.zip", [ImagejRoi.frompoints([[0, 0]], name=n) for n in names])
     found = [shape.class_name for shape in cc.read_shapes(tmp_path / "a.zip").shapes]
     assert found == ["cell", "cell", "type-1", "type-2", "unclassified"]
+
+
+def test_a_composite_roi_with_curves_covers_its_circle(tmp_path):
+    bend = 20 * 0.5523  # how far a quarter circle's control points lie from its ends
+    path = [0, 50, 30]
+    for quarter in range(4):
+        points = 30 + 30j + 1j**quarter * np.array([20 + bend * 1j, bend + 20j, 20j])
+        path += [3, *points.view(float)]
+    steps = np.array([*path, 4, 0, 70, 0, 2, 80, 60, 90, 0, 4], np.float32)
+    roi = roifile.ImagejRoi(right=90, bottom=50, multi_coordinates=steps, shape_roi_size=len(steps))
+    roi.roitype = roifile.ROI_TYPE.RECT
+    roi.tofile(tmp_path / "joined.roi")
+    shapes = cc.read_shapes(tmp_path / "joined.roi").shapes
+    areas = [shape.covers(np.arange(99), np.arange(99)).sum() for shape in shapes]
+    assert areas == pytest.approx([np.pi * 20**2, 2 / 3 * 20 * 30], rel=0.02)

@@ -78,5 +78,5 @@ def _parse(arguments: list[str]) -> Command:
     return command if saved is command else parse(default=saved)
 
 
-def _show_warning(message: Any, *_: Any) -> None:
+def _show_warning(message: Any, *_: Any, **__: Any) -> None:
     complain(str(message))

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from chromacell.batch.job import Job
     from chromacell.batch.results import Results
 
-_BAR = "{percentage:3.0f}% |{bar:20}| {elapsed}, {remaining} to go  {desc}"
+_BAR = "{percentage:3.0f}% |{bar:20}| {elapsed}  {desc}"
 _LOG_SECONDS = 60
 
 

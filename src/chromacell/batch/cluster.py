@@ -12,7 +12,7 @@ from typing import Any
 from cachetools import TTLCache, cached
 
 from chromacell.batch.labelling import Block, Labeller
-from chromacell.batch.task import Task, work_on_file
+from chromacell.batch.task import Task, plain_error, work_on_file
 from chromacell.batch.workers import Outcome, Threads
 from chromacell.image import Box
 
@@ -102,8 +102,11 @@ def _work_on_file(task: Task, slides_too: bool) -> Outcome:
     return work_on_file(task, slides_too)
 
 
-def _label(task: Task, box: Box) -> Block:
-    return _labeller(task).label(box)
+def _label(task: Task, box: Box) -> Block | Exception:
+    try:
+        return _labeller(task).label(box)
+    except Exception as error:
+        return plain_error(task, error)
 
 
 # Each worker opens the slide and takes its statistics itself, which gives all of them the same.

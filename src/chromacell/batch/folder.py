@@ -6,7 +6,7 @@ import secrets
 import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -89,9 +89,6 @@ class Receipt:
     notes: list[str] = field(default_factory=list)
     thumbnail: str = ""
 
-    def completed(self, **findings: Any) -> "Receipt":
-        return replace(self, **findings)
-
 
 class Staged(NamedTuple):
     """An image's complete outputs, waiting in `folder` for their final names."""
@@ -110,6 +107,8 @@ class OutputFolder:
     method
         The `Job.method` of the last run.
     """
+
+    _shared: dict[str, list[str]]  # the stamps that each of the shared files may have
 
     def __init__(self, path: PathLike) -> None:
         self.path = Path(path).resolve()
@@ -169,8 +168,10 @@ class OutputFolder:
         path = self.home(name) / "receipt.json"
         if not path.is_file():
             return None
-        with reading(path):
+        try:
             return Receipt(**json.loads(path.read_bytes()))
+        except (ValueError, TypeError):
+            raise ValueError(f"{path} is damaged. Delete it to segment {name} again.") from None
 
     def has_store(self, name: str, receipt: Receipt) -> bool:
         return size_on_disk(self.home(name) / receipt.store) == receipt.store_bytes
@@ -236,7 +237,7 @@ class OutputFolder:
         self.entries: dict[str, Entry] = {}
         self.method: dict[str, Any] = {}
         self.notes: list[str] = []
-        self._shared: dict[str, list[str]] = {}
+        self._shared = {}
         self._contents = ""
         if not self.is_used:
             return

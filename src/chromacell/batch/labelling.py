@@ -88,7 +88,7 @@ class Labeller:
 
     def label(self, box: Box) -> Block:
         predictor, finder, notes = self._at(self, box.t)
-        found = finder and finder.find(box)
+        found = finder.find(box) if finder else None
         if found or isinstance(self.job.model.recipe, ContextRecipe):
             maps = predictor.compute(box, "classes", "unfamiliar")
             classes, rated, unfamiliar = maps["classes"], box, maps["unfamiliar"]
@@ -137,7 +137,11 @@ class Recorder:
             rows = self._rows_inside(tile)
             facts = facts | {"count": self._count}
             arrays = arrays | with_previews(scene.frame, block.box, {"cells": tile.labels})
-            state = {"parts": tile.classes, "overhang": self._overhang, "outside": self._outside}
+            state: Rows = {
+                "parts": tile.classes,
+                "overhang": self._overhang,
+                "outside": self._outside,
+            }
             arrays |= {name: pack(array) for name, array in state.items()} | pack_rows(rows)
         self._store.write(corner(block.box), facts, arrays)
 

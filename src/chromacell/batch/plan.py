@@ -18,7 +18,7 @@ from chromacell.batch.publish import OUTPUTS
 from chromacell.batch.regions import areas, regions_file, shapes_to_data
 from chromacell.batch.results import EditsAtRiskError
 from chromacell.batch.stamps import stamp
-from chromacell.batch.task import Task
+from chromacell.batch.task import Task, problem_with
 from chromacell.io.drawings import read_shapes
 from chromacell.io.errors import about
 from chromacell.io.images import list_scenes
@@ -48,8 +48,8 @@ def planning(
     """
     files = []
     with closing(map_threads(partial(_look_at, job, cache(_read_regions)), inputs)) as looked:
-        for file in looked:
-            files.append(file)
+        for each in looked:
+            files.append(each)
             yield len(files)
     method = digest(job.method())
     receipts = {name: folder.receipt(name) for name in folder.entries}
@@ -142,15 +142,6 @@ def _look_at(job: Job, read_regions: Callable[[Path], tuple[Shape, ...]], given:
         return file._replace(scenes=scenes, stamp=stamp(given.path), regions=regions)
     except (ValueError, OSError) as error:
         return file._replace(problem=problem_with(given.path, error))
-
-
-def problem_with(path: Path, error: BaseException, scene: str | None = None) -> str:
-    """Put an error in one line that names the file."""
-    text = " ".join(str(error).splitlines())
-    if not isinstance(error, ValueError | OSError):
-        text = f"{type(error).__name__}: {text}"
-    where = f"{path}" if scene is None else f"{path} ({scene})"
-    return text if f"{path}:" in text else f"Cannot segment {where}: {text}"
 
 
 def _chosen_scenes(names: list[str], wanted: str | None) -> Sequence[str | None]:

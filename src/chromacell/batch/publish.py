@@ -2,7 +2,10 @@
 
 import base64
 import math
-from collections.abc import Generator
+import threading
+from collections.abc import Callable, Generator
+from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,11 +15,13 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from chromacell.batch.labelling import OVERLAY_SIDE, Labeller, preview_step
+from chromacell.batch.steps import relay
 from chromacell.batch.store import BlockStore, Corner, Rows, joined_rows
 from chromacell.cells.scene import Scene
 from chromacell.cells.summary import summarize
 from chromacell.image import Array, Image
 from chromacell.io.labels import write_labels
+from chromacell.io.lazy import LazyArray, Region, region_shape
 from chromacell.io.overlay import encode_picture, overlay
 
 LABEL_SUFFIXES = {"tiff": "ome.tif", "zarr": "ome.zarr"}
@@ -26,7 +31,11 @@ OUTPUTS = (
     *(f"{m}.{end}" for m in ("classes", "cells") for end in LABEL_SUFFIXES.values()),
 )
 
+SLIDE_PIXELS = 2**25
+"""A larger image has all the workers to itself. Smaller ones are shared out by file."""
+
 _HELD_IN_MEMORY = 2**22
+_POLL_SECONDS = 0.2
 _THUMBNAIL_SIDE = 256
 _COUNTED_COLUMNS = ("label", "class", "type", "time", "y_px", "x_px")
 _MOSTLY_UNFAMILIAR = 0.25
@@ -34,8 +43,8 @@ _MOSTLY_UNFAMILIAR = 0.25
 
 def publishing(
     labeller: Labeller, store: BlockStore, folder: Path
-) -> Generator[None, None, dict[str, Any]]:
-    """Write the `OUTPUTS` into a folder, yielding between them. Return what the tables need."""
+) -> Generator[float, None, dict[str, Any]]:
+    """Write the `OUTPUTS` into a folder, yielding the share done. Return what the tables need."""
     image, model, corners = labeller.image, labeller.job.model, store.corners()
     facts = [store.facts(at) for at in corners]
     dtypes: dict[str, Any] = {"classes": np.uint8}
@@ -46,14 +55,41 @@ def publishing(
         lazy = store.labels(name, image, labeller.block_shape, dtype)
         maps[name] = np.asarray(lazy) if lazy.size <= _HELD_IN_MEMORY else lazy
         path = folder / f"{name}.{LABEL_SUFFIXES[labeller.job.settings.format]}"
-        write_labels(path, maps[name], image, classes=model.classes if name == "classes" else ())
-        yield
+        legend = model.classes if name == "classes" else ()
+        write = partial(write_labels, path, image=image, classes=legend)
+        if lazy.size > SLIDE_PIXELS:
+            steps = _writing_aside(write, lazy)
+            yield from relay(steps, lambda share: (len(maps) - 1 + share) / len(dtypes))
+        else:
+            write(maps[name])
     if preview_step(image) > 1:
         maps = {name: _preview(image, store, corners, name) for name in maps}
         image = _backdrop(image, store, corners)
     picture = overlay(image, maps["classes"], model.classes, maps.get("cells"))
     (folder / OVERLAY).write_bytes(encode_picture(picture, ".jpg"))
     return _summary(labeller, store, facts) | {"thumbnail": _thumbnail(picture)}
+
+
+def _writing_aside(
+    write: Callable[[Array], None], labels: LazyArray
+) -> Generator[float, None, None]:
+    """Write from another thread, so that this one can tell the progress and cancel."""
+    cancelled, sizes = threading.Event(), list[int]()
+
+    def read(region: Region) -> NDArray[Any]:
+        if cancelled.is_set():
+            raise CancelledError
+        sizes.append(math.prod(region_shape(region)))
+        return labels[region]
+
+    with ThreadPoolExecutor(1) as aside:
+        writing = aside.submit(write, LazyArray(labels.shape, labels.dtype, read))
+        try:
+            while wait([writing], _POLL_SECONDS).not_done:
+                yield sum(sizes) / labels.size
+        finally:
+            cancelled.set()
+        writing.result()
 
 
 def _preview(image: Image, store: BlockStore, corners: list[Corner], name: str) -> NDArray[Any]:

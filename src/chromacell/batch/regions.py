@@ -1,6 +1,7 @@
 """Keeping a run inside drawn regions."""
 
 import math
+import re
 from collections.abc import Sequence
 from itertools import product
 from pathlib import Path
@@ -11,10 +12,14 @@ from numpy.typing import NDArray
 
 from chromacell.image import Box, Image, Triple
 from chromacell.io.drawings import SHAPE_SUFFIXES
+from chromacell.io.images import MAX_SIDE
 from chromacell.shapes import Shape
 
 _CELL_REACH = 256  # a cell whose centre is in a region may reach this far out of it
 _OUTLINE_STEP = 64
+_LEFT_OUT = re.compile(r"(ignored?|excluded?|left out)\*?", re.IGNORECASE)
+_SQUARE = np.array([(0, 0, 0, 0), (0, 0, 0, 1), (0, 0, 1, 1), (0, 0, 1, 0)], float)
+_EVERYWHERE = Shape("polygon", _SQUARE * MAX_SIDE, "image")
 
 
 def regions_file(place: Path, image: Path) -> Path:
@@ -33,13 +38,20 @@ def stem_of(path: Path) -> str:
 
 
 def areas(shapes: Sequence[Shape]) -> tuple[Shape, ...]:
-    """Drop the lines and points, which enclose nothing."""
+    """Drop the lines and points, which enclose nothing, and cut out the shapes to be ignored."""
     closed = tuple(shape for shape in shapes if not shape.is_stroke and shape.kind != "pixels")
     if shapes and not closed:
         raise ValueError("The regions enclose no area. Draw polygons, rectangles or ellipses.")
     if any(shape.plane_axes != [2, 3] for shape in closed):
         raise ValueError("A region is drawn across planes. Draw regions on a Y-X plane.")
-    return closed
+    holes = tuple(shape.outline() for shape in closed if _LEFT_OUT.fullmatch(shape.class_name))
+    if not holes:
+        return closed
+    wanted = [shape for shape in closed if not _LEFT_OUT.fullmatch(shape.class_name)]
+    return tuple(
+        Shape("polygon", shape.outline(), shape.class_name, holes=shape.holes + holes)
+        for shape in wanted or [_EVERYWHERE]
+    )
 
 
 def covered(regions: Sequence[Shape], box: Box) -> NDArray[np.bool_]:

@@ -1,8 +1,11 @@
 """Segmenting files and folders, with progress, cancelling and resuming."""
 
+import math
+import time
 from collections.abc import Generator, Iterable, Sequence
 from contextlib import closing
 from dataclasses import dataclass, fields, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,12 +13,13 @@ from chromacell.batch.cluster import Cluster, ClusterLostError
 from chromacell.batch.folder import OutputFolder, Staged
 from chromacell.batch.inputs import find_images, find_inputs
 from chromacell.batch.job import Job, typed_spacing
-from chromacell.batch.plan import check_regions, planning, problem_with
+from chromacell.batch.plan import check_regions, planning
 from chromacell.batch.result import Result
 from chromacell.batch.results import Results
 from chromacell.batch.settings import RunSettings
+from chromacell.batch.steps import relay
 from chromacell.batch.tables import write_shared_files
-from chromacell.batch.task import Task, working
+from chromacell.batch.task import Task, problem_with, working
 from chromacell.batch.workers import Threads
 from chromacell.cells.settings import CellSettings
 from chromacell.cells.setup import CellSetup, ClassChoice
@@ -24,6 +28,8 @@ from chromacell.model.model import Model
 from chromacell.shapes import Shape
 
 __all__ = ["Progress", "find_images", "make_job", "segment_files", "segmenting"]
+
+_SETTLING_SECONDS = 5
 
 
 @dataclass(frozen=True)
@@ -91,12 +97,10 @@ def segmenting(
     check_regions(job)
     folder = OutputFolder(out)
     with writing_to(folder.path), folder.writing():
-        with closing(planning(found, folder, job)) as steps:
-            try:
-                while True:
-                    yield Progress(0.0, f"Checking file {next(steps)} of {len(found)}")
-            except StopIteration as planned:
-                tasks = planned.value
+        tasks = yield from relay(
+            planning(found, folder, job),
+            lambda count: Progress(0.0, f"Checking file {count} of {len(found)}"),
+        )
         for entry in folder.entries.values():
             if entry.problem:
                 yield Progress(0.0, entry.title, Result(entry, None, folder.source(entry)))
@@ -120,6 +124,7 @@ class _Run:
     def __init__(self, folder: OutputFolder, tasks: list[Task], workers: Threads) -> None:
         self._folder, self._tasks, self._workers = folder, tasks, workers
         self._done = 0
+        self._first: tuple[float, float] | None = None
 
     def steps(self) -> Generator[Progress, None, None]:
         slides = self._tasks
@@ -149,11 +154,8 @@ class _Run:
     def _by_block(self, task: Task) -> Generator[Progress, None, Staged | Exception]:
         yield self._progress(task)
         try:
-            with closing(working(task, task.labeller(), self._workers.blocks)) as steps:
-                while True:
-                    yield self._progress(task, next(steps))
-        except StopIteration as finished:
-            return finished.value
+            steps = working(task, task.labeller(), self._workers.blocks)
+            return (yield from relay(steps, partial(self._progress, task)))
         except Exception as error:
             return error
 
@@ -170,5 +172,13 @@ class _Run:
         self._done += 1
         return replace(self._progress(task), finished=Result(entry, receipt, Path(entry.source)))
 
-    def _progress(self, task: Task, share: float = 0.0) -> Progress:
-        return Progress((self._done + share) / len(self._tasks), task.entry.title)
+    def _progress(self, task: Task, part: float = 0.0) -> Progress:
+        share, now = (self._done + part) / len(self._tasks), time.monotonic()
+        text = task.entry.title
+        # The pace counts from the first finished piece, which leaves out start-up and resumed work.
+        if self._first is None:
+            self._first = (now, share) if share else None
+        elif (seconds := now - self._first[0]) > _SETTLING_SECONDS and share > self._first[1]:
+            minutes = seconds * (1 - share) / (share - self._first[1]) / 60
+            text += f", about {math.ceil(minutes)} min left" if minutes > 1 else ""
+        return Progress(share, text)

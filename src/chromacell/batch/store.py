@@ -84,7 +84,7 @@ class BlockStore:
     def read(self, at: Corner, name: str, plane: int = 0) -> NDArray[Any]:
         """Read an array, or one plane of a (z, y, x) map."""
         dtype, shape, bounds = self._header(at)["arrays"][name]
-        content = self._bytes(at, *bounds[plane : plane + 2])
+        content: bytes | bytearray = self._bytes(at, *bounds[plane : plane + 2])
         if len(shape) == 3:
             content, shape = imagecodecs.zstd_decode(content), shape[1:]
         return np.frombuffer(content, dtype).reshape(shape)

@@ -5,23 +5,23 @@ import secrets
 import threading
 from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from chromacell.batch.folder import Entry, Receipt, Staged
 from chromacell.batch.job import Job
 from chromacell.batch.labelling import Block, Labeller, Recorder
-from chromacell.batch.publish import publishing
+from chromacell.batch.publish import SLIDE_PIXELS, publishing
 from chromacell.batch.stamps import size_on_disk
+from chromacell.batch.steps import relay
 from chromacell.batch.store import BlockStore, corner, joined_rows, pack_rows
 from chromacell.image import Box, Image
+from chromacell.io.errors import NO_ROOM
 from chromacell.shapes import Shape
 from chromacell.threads import map_threads
 
 MAX_EDITABLE_PIXELS = 2**28
-SLIDE_PIXELS = 2**25
-"""A larger image is shared out by block. Smaller ones are shared out by file."""
 
 BlockMapper: TypeAlias = Callable[
     ["Task", Labeller, Sequence[Box]], Generator[Block | None, None, None]
@@ -86,22 +86,18 @@ def working(
 
     folder = task.staging / secrets.token_hex(6)
     folder.mkdir()
-    steps = publishing(labeller, store, folder)
-    while True:
-        try:
-            next(steps)
-        except StopIteration as finished:
-            findings = finished.value
-            break
-        yield _LABELLING_SHARE
+    findings = yield from relay(
+        publishing(labeller, store, folder),
+        lambda share: _LABELLING_SHARE + (1 - _LABELLING_SHARE) * share,
+    )
     if pixel_count(labeller.image) > MAX_EDITABLE_PIXELS:
         store = _rows_alone(store)
-    made = {
+    made: dict[str, Any] = {
         "store": store.folder.name,
         "store_bytes": size_on_disk(store.folder),
         "outputs": {path.name: size_on_disk(path) for path in sorted(folder.iterdir())},
     }
-    return Staged(task.receipt.completed(**findings, **made), folder)
+    return Staged(replace(task.receipt, **findings, **made), folder)
 
 
 def work_on_file(
@@ -118,8 +114,25 @@ def work_on_file(
     except StopIteration as finished:
         return finished.value
     except Exception as error:
-        return error
+        return plain_error(task, error)
     return None
+
+
+def problem_with(path: Path, error: BaseException, scene: str | None = None) -> str:
+    """Put an error in one line that names the file."""
+    text = " ".join(str(error).splitlines())
+    if not isinstance(error, ValueError | OSError):
+        text = f"{type(error).__name__}: {text}"
+    if f"{path}:" in text:
+        return text
+    return f"Cannot segment {'' if scene is None else f'scene {scene!r} of '}{path}: {text}"
+
+
+def plain_error(task: Task, error: Exception) -> Exception:
+    """Strip an error of its causes, which hold on to the image and may not survive a pickle."""
+    if isinstance(error, OSError) and error.errno in NO_ROOM:
+        return OSError(error.errno, error.strerror)
+    return ValueError(problem_with(Path(task.entry.source), error, task.entry.scene))
 
 
 def _rows_alone(store: BlockStore) -> BlockStore:

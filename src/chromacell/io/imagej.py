@@ -17,7 +17,9 @@ from chromacell.io.rings import Polygon, nest, on_plane
 from chromacell.model.classes import PixelClass
 from chromacell.shapes import Shape
 
-_MOVE_TO, _LINE_TO, _CLOSE = 0, 1, 4
+_MOVE_TO, _LINE_TO, _QUAD_TO, _CUBIC_TO, _CLOSE = range(5)
+_POINTS_OF_STEP = {_MOVE_TO: 1, _LINE_TO: 1, _QUAD_TO: 2, _CUBIC_TO: 3, _CLOSE: 0}
+_POINTS_ON_CURVE = 16
 _LARGEST_SHORT = 32767
 _AUTOMATIC_NAME = r"\d{4,}(-\d{4,}){1,2}(-\d+)?"
 _OPEN_LINES = (ROI_TYPE.POLYLINE, ROI_TYPE.FREELINE, ROI_TYPE.ANGLE)
@@ -102,8 +104,8 @@ def shapes_of(roi: ImagejRoi, name: str, image: Image | None) -> Iterator[Shape]
         return
     t, z = _plane(roi, image)
     width = roi.float_stroke_width or roi.stroke_width or 1
-    if roi.composite:
-        for polygon in nest(list(roi.coordinates(multi=True))):
+    if roi.composite and roi.multi_coordinates is not None:
+        for polygon in nest(_rings(roi.multi_coordinates)):
             outer, *holes = (on_plane(ring - 0.5, t, z) for ring in polygon)
             yield Shape("polygon", outer, name, holes=tuple(holes))
     elif roi.roitype == ROI_TYPE.RECT and roi.rounded_rect_arc_size > 0:
@@ -129,6 +131,31 @@ def _path(ring: NDArray[Any]) -> NDArray[np.float32]:
     steps = np.column_stack([np.full(len(ring), _LINE_TO), ring])
     steps[0, 0] = _MOVE_TO
     return np.append(steps, _CLOSE).astype(np.float32)
+
+
+def _rings(path: NDArray[np.float32]) -> list[NDArray[np.float64]]:
+    """Follow a composite's path. roifile knows only straight steps, but ovals have curves."""
+    rings: list[list[Any]] = []
+    values, at = path.tolist(), 0
+    while at < len(values):
+        step, count = values[at], _POINTS_OF_STEP[values[at]]
+        points = [(values[at + 1 + 2 * i], values[at + 2 + 2 * i]) for i in range(count)]
+        at += 1 + 2 * count
+        if step == _MOVE_TO:
+            rings.append(points)
+        elif step == _CLOSE:
+            rings[-1].append(rings[-1][0])
+        else:
+            rings[-1].extend(points if step == _LINE_TO else _bezier([rings[-1][-1], *points]))
+    return [np.array(ring, float) for ring in rings]
+
+
+def _bezier(controls: list[Any]) -> NDArray[np.float64]:
+    along = np.linspace(0, 1, _POINTS_ON_CURVE + 1)[1:, None, None]
+    points = np.array(controls, float)[None]
+    while points.shape[1] > 1:
+        points = (1 - along) * points[:, :-1] + along * points[:, 1:]
+    return points[:, 0]
 
 
 def _plane(roi: ImagejRoi, image: Image | None) -> tuple[int, int]:

@@ -1,0 +1,22 @@
+"""Work as generators, which yield their progress and are cancelled by being closed."""
+
+from collections.abc import Callable, Generator
+from contextlib import closing
+from typing import TypeVar
+
+Step = TypeVar("Step")
+Told = TypeVar("Told")
+Outcome = TypeVar("Outcome")
+
+
+def relay(
+    steps: Generator[Step, None, Outcome], tell: Callable[[Step], Told]
+) -> Generator[Told, None, Outcome]:
+    """Act as ``yield from steps``, but yield ``tell(step)`` for each step."""
+    with closing(steps):
+        while True:
+            try:
+                step = next(steps)
+            except StopIteration as finished:
+                return finished.value
+            yield tell(step)
