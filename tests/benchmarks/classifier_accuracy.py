@@ -76,14 +76,13 @@ def main():
         pairs = load_set(name)
         draws = [blood_scores(pairs, seed) for seed in range(DRAWS)]
         blood[name] = {key: np.array([draw[key] for draw in draws]) for key in draws[0]}
-    print(
-        "| Set | Error (worst draw) | Forest | Ratio | On the untuned third |\n|---|---|---|---|---|"
-    )
+    print(f"| Set | Error (worst) | Forest | Ratio | On the untuned third |\n{'|---' * 5}|")
     for name, s in blood.items():
         ours, theirs = s["error"], s["forest"]
         print(
-            f"| {name} | {ours.mean():.3f} ({ours.max():.3f}) | {theirs.mean():.3f} "
-            f"({theirs.max():.3f}) | {ours.mean() / theirs.mean():.2f} | {s['untuned'].mean():.3f} |"
+            f"| {name} | {ours.mean():.3f} ({ours.max():.3f}) "
+            f"| {theirs.mean():.3f} ({theirs.max():.3f}) "
+            f"| {ours.mean() / theirs.mean():.2f} | {s['untuned'].mean():.3f} |"
         )
     losses = " | ".join(f"IoU lost: {light}" for light in LIGHTS)
     print(f"\n| Set | {losses} | Ink flagged | Ordinary flagged | AUC |\n{'|---' * 7}|")
@@ -93,11 +92,9 @@ def main():
         print(f"| {name} | {lost} | {flagged} | {s['auc'].mean():.2f} |", flush=True)
     print("\n| Set | Pixel IoU (worst draw) | Forest |\n|---|---|---|")
     for name in NUCLEI_SETS:
-        ours, theirs = np.mean([list(nuclei_ious(*pair)) for pair in load_set(name)], axis=0).T
-        print(
-            f"| {name} | {ours.mean():.3f} ({ours.min():.3f}) | {theirs.mean():.3f} ({theirs.min():.3f}) |",
-            flush=True,
-        )
+        ious = np.mean([list(nuclei_ious(*pair)) for pair in load_set(name)], axis=0).T
+        ours, theirs = (f"{each.mean():.3f} ({each.min():.3f})" for each in ious)
+        print(f"| {name} | {ours} | {theirs} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -35,9 +35,7 @@ def cases():
 
 
 def main():
-    print(
-        "| Image | Predict, ms | Mpx/s | × forest | Train, ms | × forest |\n|---|---|---|---|---|---|"
-    )
+    print(f"| Image | Predict, ms | Mpx/s | × forest | Train, ms | × forest |\n{'|---' * 6}|")
     for name, images, annotations, image in cases():
         model, forest = cc.train(images, annotations), Forest(images, annotations)
         model.predict(image)
@@ -52,7 +50,8 @@ def main():
         predict, train = seconds["predict"], seconds["train"]
         print(
             f"| {name} | {predict * 1e3:.1f} | {pixels / predict / 1e6:.0f} "
-            f"| {seconds['forest'] / predict:.0f} | {train * 1e3:.0f} | {seconds['grow'] / train:.0f} |",
+            f"| {seconds['forest'] / predict:.0f} "
+            f"| {train * 1e3:.0f} | {seconds['grow'] / train:.0f} |",
             flush=True,
         )
     print("\n| Image | Predict, ms | Mpx/s |\n|---|---|---|")

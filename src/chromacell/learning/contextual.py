@@ -51,7 +51,10 @@ def learn_context(samples: Sequence[Samples], settings: TrainSettings) -> Contex
     sign = signal_sign(light, context.is_picture.mean() > 0.5)
     span, contrast = _scales(context.halves, light.ground(sign), sign)
     toned = _toned(context, sign, span, contrast)
-    codebook = _fit(toned, classes, settings, rng)
+    amount = safe_amount(toned, classes)
+    n_shapes = sum(len(np.unique(each.groups)) for each in samples)
+    features = restained(toned, amount, n_shapes, rng).features()
+    codebook = _fit(features, classes, settings, _STIFFNESS * amount)
 
     palette = fit_palette(toned.own.T, classes, _COLORS_PER_CLASS)
     grounds, _ = _distinct(light.ground(sign))
@@ -145,10 +148,8 @@ def _group_sizes(groups: NDArray[Any]) -> NDArray[np.intp]:
 
 
 def _fit(
-    toned: Densities, classes: NDArray[np.uint8], settings: TrainSettings, rng: np.random.Generator
+    features: NDArray[Any], classes: NDArray[np.uint8], settings: TrainSettings, stiffness: float
 ) -> MetricCodebook:
-    amount = safe_amount(toned, classes)
-    features = restained(toned, amount, rng).features()
     if settings.method == "lvq1":
         center, projection = (a.astype(np.float32) for a in within_class_metric(features, classes))
         count = settings.prototypes or PUBLISHED_PROTOTYPES
@@ -157,4 +158,4 @@ def _fit(
         return MetricCodebook(center, projection, codebook.prototypes, codebook.classes)
     n_classes = len(np.unique(classes))
     per_class = max((settings.prototypes or _PROTOTYPES_PER_CLASS * n_classes) // n_classes, 1)
-    return metric_lvq(features, classes, per_class, _STIFFNESS * amount)
+    return metric_lvq(features, classes, per_class, stiffness)

@@ -12,6 +12,9 @@ from chromacell.features.surroundings import MOTTLE, N_LEVELS, NEAR_MEAN
 
 _STRENGTH, _CROSSTALK, _TINT, _FOCUS = 0.25, 0.03, 0.03, 0.3  # standard deviations
 _GAP_IN_DEVIATIONS, _LEAST_AMOUNT = 3.5, 0.1
+# A wide measure barely changes along one shape, so with few shapes it could simply tell them apart.
+# Each level is therefore varied on its own, by this much over the root of the number of shapes.
+_WHEREABOUTS = np.array([0, 1, 0.25, 0.5, 1, 0.25, 0], np.float32)
 _EMPTY = 0.1  # the density below which a sample lies on the empty field
 # Where noise puts each level of a blank field, in units of its mottle.
 _RIPPLE = np.array([0, 0, 1, 1.3, 1.5, -1, -0.7], np.float32)
@@ -44,7 +47,9 @@ def safe_amount(samples: Densities, classes: NDArray[np.uint8]) -> float:
     return float(np.clip(gap / (_GAP_IN_DEVIATIONS * _STRENGTH), _LEAST_AMOUNT, 1))
 
 
-def restained(samples: Densities, amount: float, rng: np.random.Generator) -> Densities:
+def restained(
+    samples: Densities, amount: float, n_shapes: int, rng: np.random.Generator
+) -> Densities:
     """Vary each sample's strength of stain, hue, tint and focus. An `amount` of 1 is usual."""
     channels, count = samples.own.shape
 
@@ -64,5 +69,6 @@ def restained(samples: Densities, amount: float, rng: np.random.Generator) -> De
         crosstalk = noise(_CROSSTALK * np.sqrt(3 / channels).item(), channels, channels)
         levels += np.einsum("mcs,cds->mds", levels, crosstalk)
     levels = levels * strength + noise(_TINT, channels)
+    levels[1:] *= np.exp(_WHEREABOUTS[:, None] * noise(1 / n_shapes**0.5, N_LEVELS))[:, None]
     textures = samples.around[N_LEVELS:] * strength * np.exp(noise(_FOCUS))
     return Densities(levels[0], np.concatenate([levels[1:], textures]))
