@@ -5,7 +5,16 @@ from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal
 
 import chromacell as cc
-from tests.cells.drawing import BACKGROUND, CYTOPLASM, NUCLEUS, RED_CELL, ball, drawn, stained
+from tests.cells.drawing import (
+    BACKGROUND,
+    CYTOPLASM,
+    NUCLEUS,
+    RED_CELL,
+    ball,
+    crowd,
+    drawn,
+    stained,
+)
 
 
 def find(classes, **options):
@@ -161,3 +170,24 @@ def test_labels_classes_and_rows_agree_on_any_input(shape, zoom, channels, dtype
     nucleated = cells.table["label"][cells.table["class"] == NUCLEUS]
     assert set(nucleated) == set(cells.nuclei.ravel()) - {0}
     assert np.array_equal(classes, given_classes)
+
+
+def test_small_clean_nuclei_beside_large_ones_are_no_specks():
+    discs = [(NUCLEUS, (40, x), r) for x, r in [(15, 6), (45, 10), (90, 20), (160, 30)]]
+    assert len(cc.find_cells(drawn((80, 200), *discs), NUCLEUS).table) == 4
+
+
+def test_a_large_object_with_no_waist_stays_whole_among_small_ones():
+    classes = crowd(12, pitch=30)
+    classes[:130] = BACKGROUND
+    large = ball(classes.shape, (60, 100), (25, 80))
+    classes[large] = NUCLEUS
+    assert cc.find_cells(classes, NUCLEUS).table["area_px"].max() == large.sum()
+
+
+@pytest.mark.parametrize("spikes", [0, 9], ids=["smooth", "ragged"])
+def test_two_distant_lobes_in_one_round_cytoplasm_are_one_cell(spikes):
+    y, x = np.ogrid[-60:60, -60:60]
+    classes = 1 + (np.hypot(y, x) < 42 + spikes * np.cos(11 * np.arctan2(y, x)))
+    classes[np.hypot(np.abs(y) - 20, x) < 10] = NUCLEUS
+    assert find(classes).table["lobes"].tolist() == [2]

@@ -206,8 +206,10 @@ def _merge(
         if ellipse:
             apart = _likeness(moments[a]) * first + _likeness(moments[b]) * second
             score += ellipse * (_likeness(both) - apart / (first + second))
-        score -= small * np.log(min(first, second) / size)
-        if score >= large * np.log((first + second) / size):
+        bar = small * np.log(min(first, second) / size) + large * np.log((first + second) / size)
+        # Size alone never cuts an object that has no waist at all.
+        has_waist = saddles[edge] + slack < radii[b]
+        if score >= (bar if has_waist else min(bar, 0.0)):
             parent[b] = a
             for i in range(16):
                 moments[a, i // 4, i % 4] = both[i // 4, i % 4]

@@ -181,8 +181,8 @@ class Stitcher:
     count
         The number of cells so far.
     overhang
-        Shape (n, 6): t, z, y, x, label and class of their pixels in other blocks. A row with
-        label 0 gives the first corner of a block that is finished.
+        Shape (n, 6): t, z, y, x, label and class of their pixels in other blocks. Rows with
+        label 0 come in pairs, and give the start and stop of a block that is finished.
     """
 
     def __init__(
@@ -212,7 +212,8 @@ class Stitcher:
         place = np.unravel_index(np.flatnonzero(labels != 0), labels.shape)
         pixels = np.transpose(place) + extent.start
         beyond = [np.full(len(pixels), box.t), pixels, labels[place], found.parts[place]]
-        rows = self.overhang[~here], np.column_stack(beyond), np.array([[box.t, *box.start, 0, 0]])
+        corners = np.array([[box.t, *corner, 0, 0] for corner in (box.start, box.stop)])
+        rows = self.overhang[~here], np.column_stack(beyond), corners
         self.overhang = np.vstack(rows, dtype=np.int32)
         return Tile(box, tile_labels, tile_classes, found.predicted, columns, self.scene)
 
@@ -238,8 +239,8 @@ class Stitcher:
     def _finished(self, extent: Box) -> NDArray[np.bool_]:
         """Mark the pixels of a box that lie in blocks already added."""
         finished = np.zeros(extent.shape, bool)
-        starts = self.overhang[self.overhang[:, 4] == 0, 1:4] - extent.start
-        stops = starts + block_shape(self.scene)
+        corners = self.overhang[self.overhang[:, 4] == 0, 1:4] - extent.start
+        starts, stops = corners[::2], corners[1::2]
         near = ((stops > 0) & (starts < extent.shape)).all(axis=1)
         for start, stop in zip(np.maximum(starts[near], 0), stops[near], strict=True):
             finished[tuple(map(slice, start, stop))] = True

@@ -6,7 +6,14 @@ from numpy.typing import NDArray
 from chromacell.cells.basins import Basins, MergeRule
 from chromacell.cells.distance import spread
 from chromacell.cells.masks import Holes, Labels, Mask
-from chromacell.cells.objects import MIN_PIXELS, Objects, gather, split_objects, waist
+from chromacell.cells.objects import (
+    MIN_PIXELS,
+    Objects,
+    gather,
+    is_well_formed,
+    split_objects,
+    waist,
+)
 from chromacell.cells.settings import CellSettings
 from chromacell.cells.survey import Typical
 
@@ -54,7 +61,7 @@ def _join(
     mask: Mask, nuclei: Mask, typical: Typical, steps: NDArray[np.float64], settings: CellSettings
 ) -> Labels:
     rule = MergeRule(waist(_BODY_WAIST, settings.split), small=0.1, size=2 * typical.size)
-    bodies = gather(Basins(mask, steps), rule, 1)
+    bodies = gather(Basins(mask, steps), rule)
     pieces = split_objects(nuclei, typical, steps, settings.split, settings.min_size / 5)
     if not len(pieces.sizes):
         return pieces.labels
@@ -63,9 +70,10 @@ def _join(
     homes, bodies = _homes(piece, body, pieces, bodies)
     cells = _link_lobes(pieces, homes, bodies, steps)
     # A nucleus must be both large and thick enough: the dark rim of a red cell is only the first.
-    large = np.bincount(cells, pieces.sizes) >= max(settings.min_size * typical.size, MIN_PIXELS)
-    thick = np.bincount(cells, pieces.radii**2 >= settings.min_size * typical.radius**2) > 0
-    cells = (cells + 1) * (large & thick)[cells]
+    share = settings.min_size / np.where(is_well_formed(bodies.moments), 2, 1)[homes]
+    large = np.bincount(cells, pieces.sizes)[cells] >= np.maximum(share * typical.size, MIN_PIXELS)
+    thick = np.bincount(cells, pieces.radii**2 >= share * typical.radius**2)[cells] > 0
+    cells = (cells + 1) * (large & thick)
 
     # Most bodies hold one cell, and need no search for the nearest nucleus.
     owner = np.zeros(len(bodies.sizes) + 1, np.int32)

@@ -84,9 +84,7 @@ class CellEditor:
 
     def box(self, *labels: int) -> Box:
         """Give the box around one cell, or around several of one time point."""
-        for label in labels:
-            if label not in self._bounds:
-                raise ValueError(f"There is no cell {label}. Choose one from the table.")
+        self._require(labels)
         bounds = np.array([self._bounds[label] for label in labels])
         if np.ptp(bounds[:, 0]):
             raise ValueError("The cells are at different time points. Choose cells of one.")
@@ -176,11 +174,18 @@ class CellEditor:
         return commonest(only(labels, np.array([label])), classes, self.cells.setup.kinds, 1)[1]
 
     def _pixels_of(self, labels: list[int]) -> tuple[NDArray[Any], ...]:
+        self._require(labels)
         pixels = []
-        for label, box in zip(labels, map(self.box, labels), strict=True):
-            inside = np.argwhere(self._labels[box.t][box.slices] == label) + box.start
-            pixels.append(np.insert(inside, 0, box.t, axis=1))
-        return tuple(np.concatenate(pixels).T)
+        for label in labels:
+            t, z0, y0, x0, z1, y1, x1 = self._bounds[label]
+            inside = self._labels[t : t + 1, z0:z1, y0:y1, x0:x1] == label
+            pixels.append(np.add(np.nonzero(inside), [[t], [z0], [y0], [x0]]))
+        return tuple(np.concatenate(pixels, axis=1))
+
+    def _require(self, labels: Iterable[int]) -> None:
+        for label in labels:
+            if label not in self._bounds:
+                raise ValueError(f"There is no cell {label}. Choose one from the table.")
 
     def _edit(
         self,

@@ -5,12 +5,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from chromacell.cells.basins import Basins, MergeRule
+from chromacell.cells.basins import Basins, MergeRule, likeness
 from chromacell.cells.masks import Holes, Labels, Mask
 from chromacell.cells.survey import Typical
 
 MIN_PIXELS = 5
 _MAX_HOLE = 0.5  # of a typical object
+_WELL_FORMED, _ENOUGH_TO_TELL = 0.98, 25
 _ONE_OBJECT = MergeRule(waist=1.0, slack=0.3, ellipse=1.6, small=0.06, large=0.05)
 
 
@@ -56,7 +57,7 @@ def split_objects(
     holes = Holes(mask, _MAX_HOLE * typical.area, wary=relief is None)
     basins = Basins(holes.filled, steps, relief)
     rule = _ONE_OBJECT._replace(waist=waist(_ONE_OBJECT.waist, split), size=typical.size)
-    objects = gather(basins, rule, max(min_size * typical.size, MIN_PIXELS))
+    objects = gather(basins, rule, min_size * typical.size, MIN_PIXELS)
     holes.settle(objects.labels)
     return objects
 
@@ -66,9 +67,16 @@ def waist(usual: float, split: float) -> float:
     return float(np.interp(split, [0, 0.1, 0.5, 1], [-10, usual - 0.6, usual, usual + 0.2]))
 
 
-def gather(basins: Basins, rule: MergeRule, min_size: float) -> Objects:
-    """Merge basins into objects, and keep those of at least `min_size` voxels."""
+def is_well_formed(moments: NDArray[np.float64]) -> Mask:
+    """Tell which objects are clean ellipses, and so less likely to be debris, however small."""
+    return (likeness(moments) > _WELL_FORMED) & (moments[:, 0, 0] >= _ENOUGH_TO_TELL)
+
+
+def gather(basins: Basins, rule: MergeRule, speck: float = 0, least: int = 1) -> Objects:
+    """Merge basins into objects, and drop those under `speck` voxels, or always under `least`."""
     group, moments = basins.merged(rule)
-    keep = (group == np.arange(len(group))) & (moments[:, 0, 0] >= min_size)
+    sizes = moments[:, 0, 0]
+    keep = (group == np.arange(len(group))) & (sizes >= least)
+    keep[keep] = sizes[keep] >= np.where(is_well_formed(moments[keep]), speck / 4, speck)
     labels = basins.paint((keep.cumsum() * keep)[group])
     return Objects(labels, basins.radii[keep].astype(float), moments[keep])
