@@ -10,11 +10,11 @@ import chromacell as cc
 from chromacell._napari.batch.widget import BatchWidget
 from chromacell._napari.corrections import calibrate
 from chromacell._napari.inspect.desk import Desk
-from chromacell._napari.inspect.regions import INSIDE, Regions
+from chromacell._napari.inspect.regions import INSIDE, LEFT_OUT, Regions
 from chromacell._napari.reader import open_images
 from chromacell.io.tables import read_table
 from tests.napari_plugin.cell_scenes import answer, model, picture
-from tests.napari_plugin.user import click, settle, wait_until
+from tests.napari_plugin.user import choose, click, settle, wait_until
 
 
 @pytest.fixture
@@ -77,8 +77,14 @@ def test_a_row_opens_its_image_whose_edits_reach_the_table_and_are_not_run_over(
 
 
 def test_a_run_inside_a_region_is_stopped_and_resumed_with_its_image_closed(widget, viewer_model):
-    widget.session.part(Regions).draw(INSIDE)
-    widget.session.source.companions[INSIDE].add(np.array([(0, 0), (60, 110)]))
+    path = widget.session.source.path
+    for role, corners in {
+        INSIDE: [(0.1, 0.3), (60.7, 159)],
+        LEFT_OUT: [(30, 130.1), (25, 20)],
+    }.items():
+        widget.session.part(Regions).draw(role)
+        kind = "rectangle" if role == INSIDE else "ellipse"
+        widget.session.source.companions[role].add(np.array(corners), shape_type=kind)
     settle(widget)
     widget.run_button.native.click()
     wait_until(lambda: widget.run_button.text == "Stop")
@@ -91,3 +97,10 @@ def test_a_run_inside_a_region_is_stopped_and_resumed_with_its_image_closed(widg
     viewer_model.layers.clear()
     settle(widget)
     assert read_table(out / "cells.csv")["x_px"].round().tolist() == [30, 80]
+
+    open_images(viewer_model, [path])  # The regions come back exactly, so nothing is redone.
+    choose(widget.inputs.scope, "the open image")
+    settle(widget)
+    written = (out / "a.cells.ome.tif").stat().st_mtime_ns
+    assert len(run(widget)) == 2
+    assert (out / "a.cells.ome.tif").stat().st_mtime_ns == written

@@ -12,6 +12,7 @@ from napari.components import ViewerModel
 from qtpy.QtCore import Qt, Signal
 from qtpy.QtWidgets import (
     QApplication,
+    QDockWidget,
     QFileDialog,
     QFrame,
     QHBoxLayout,
@@ -33,14 +34,29 @@ MODEL_FILES = "ChromaCell models (*.chromacell);;All files (*)"
 
 class _Frame(QScrollArea):
     opened = Signal(bool)
+    _dock: QWidget | None = None
 
     def showEvent(self, event: Any) -> None:  # noqa: N802
+        self._follow_dock()
         if not event.spontaneous():  # Restoring a minimised window opens nothing.
             self.opened.emit(True)
 
     def hideEvent(self, event: Any) -> None:  # noqa: N802
         if not event.spontaneous():
             self.opened.emit(False)
+
+    def _follow_dock(self) -> None:
+        """A dock that is tabbed behind another gets no hide event: Qt moves it off the screen."""
+        dock = self.parentWidget()
+        while dock is not None and not isinstance(dock, QDockWidget):
+            dock = dock.parentWidget()
+        if dock is not None and dock is not self._dock:
+            self._dock = dock
+            dock.visibilityChanged.connect(self._on_tab)
+
+    def _on_tab(self, in_front: bool) -> None:
+        if not self.window().isMinimized():
+            self.opened.emit(in_front)
 
 
 class Panel(widgets.Container):
@@ -53,7 +69,7 @@ class Panel(widgets.Container):
     runner
         Runs work in the background. The status line shows its progress and errors, and cancels it.
     frame
-        Its signal ``opened`` tells when the widget is shown, and when it is hidden or closed.
+        Its signal ``opened`` tells when the widget comes to the front, and when it leaves it.
     """
 
     def __init__(self, viewer: ViewerModel) -> None:

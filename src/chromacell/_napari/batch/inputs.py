@@ -8,6 +8,7 @@ from qtpy.QtWidgets import QCheckBox, QFileDialog, QGridLayout, QLabel, QLineEdi
 
 from chromacell._napari.background import Runner, after_pause
 from chromacell._napari.batch.answers import Answers, compare_with_file
+from chromacell._napari.batch.kept_regions import kept_regions
 from chromacell._napari.image_picker import narrow_combo
 from chromacell._napari.inspect.regions import Regions, region_buttons
 from chromacell._napari.panel import Panel, row
@@ -53,6 +54,7 @@ class Inputs(QWidget):
         self._scope_chosen = False
         self.of_the_run: set[Path] = set()
         self._compared: object = None
+        self._looked_in: object = None
         self.scope = narrow_combo("Run every image of a folder, or only the image that is open.")
         self.scope.addItems([_FOLDER, _IMAGE])
         self.folder = PathBox(panel, "The folder of images. They are only read.")
@@ -85,6 +87,7 @@ class Inputs(QWidget):
         self._soon.setParent(self)
         self.scope.activated.connect(self._on_scope)
         self.folder.textChanged.connect(self._on_change)
+        self.out.textChanged.connect(self._on_change)
         self._session.changed.connect(self._on_change)
         self._regions.changed.connect(self._on_change)
         panel.guarded(self._suggest)()
@@ -144,6 +147,15 @@ class Inputs(QWidget):
         self.out.suggest(given.with_name(f"{stem} results") if given and stem else None)
         for part in self._folder_row:
             part.setVisible(not single)
+        if (
+            source
+            and path
+            and single
+            and (out := self.out.path)
+            and self._looked_in != (source, out)
+        ):
+            self._looked_in = source, out
+            self._regions.restore(source, kept_regions(path, out))
         self.region_buttons.setVisible(single)
         self.inside.setVisible(single and count > 0)
         self.inside.setText(

@@ -14,13 +14,14 @@ from qtpy.QtWidgets import QLabel
 from chromacell._napari.background import Runner, after_pause
 from chromacell._napari.batch.answers import Answers
 from chromacell._napari.batch.inputs import Inputs
+from chromacell._napari.batch.kept_regions import keep_regions
 from chromacell._napari.batch.outcome import Outcome
 from chromacell._napari.classify.training import Training
 from chromacell._napari.forms import SettingsForm
 from chromacell._napari.inspect.desk import Desk
 from chromacell._napari.panel import MODEL_FILES, Panel, folded, heading, row
-from chromacell._napari.tabs import TabWatcher
 from chromacell.batch.settings import RunSettings
+from chromacell.shapes import Shape
 
 if TYPE_CHECKING:
     from chromacell.batch.job import Job
@@ -36,7 +37,6 @@ class BatchWidget(Panel):
 
     def __init__(self, napari_viewer: ViewerModel) -> None:
         super().__init__(napari_viewer)
-        TabWatcher(self.frame)
         self._desk: Desk = self.session.part(Desk)
         self._run, self._doing = Runner(), ""
         self.status.follow(self._run)
@@ -64,6 +64,7 @@ class BatchWidget(Panel):
         self._soon.setParent(self.native)
         for signal in (self.session.changed, self.frame.opened, self.inputs.out.textChanged):
             signal.connect(self._on_change)
+        self.frame.opened.connect(partial(self._desk.attend, "batch"))
         self._run.progressed.connect(self._show_doing)
         self._run.finished.connect(self._on_finished)
         self.outcome.loaded.connect(self._on_loaded)
@@ -95,12 +96,14 @@ class BatchWidget(Panel):
             return Job(model, setup, replace(settings, axes=given.axes), given.spacing, regions)
 
         self._doing = "Starting…"
-        self._run.start(partial(self._steps, *paths, lambda: make_job(answers())), self._report)
+        self._run.start(
+            partial(self._steps, *paths, regions, lambda: make_job(answers())), self._report
+        )
         self.run_button.text = "Stop"
         self.inputs.setEnabled(False)
 
     def _steps(
-        self, given: Path, out: Path, job: Callable[[], "Job"]
+        self, given: Path, out: Path, regions: list[Shape], job: Callable[[], "Job"]
     ) -> Generator[float, None, Any]:
         """Give the results, or the files whose edits the run would replace."""
         from chromacell.batch.results import EditsAtRiskError
@@ -109,10 +112,12 @@ class BatchWidget(Panel):
         yield 0
         with closing(segmenting([given], out, job())) as steps:
             try:
+                progress = next(steps)
+                keep_regions(given, out, regions)
                 while True:
-                    progress = next(steps)
                     self._doing = progress.text
                     yield progress.share
+                    progress = next(steps)
             except StopIteration as finished:
                 return finished.value
             except EditsAtRiskError as risk:

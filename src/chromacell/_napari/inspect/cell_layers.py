@@ -58,7 +58,7 @@ class CellLayers:
             signal.connect(self._on_change)
         sheet.rows_changed.connect(self._refresh_labels)
         sheet.visited.connect(self._visit)
-        panel.frame.opened.connect(self._on_opened)
+        self._desk.attended.connect(self._on_opened)
         self._soon.start()
 
     @property
@@ -195,7 +195,7 @@ class CellLayers:
             go_to(viewer, source, np.rint(position(cell)), span)
 
     def _on_opened(self, opened: bool) -> None:
-        """Give the view back to the other widgets while this one is closed or behind them."""
+        """Give the view back while the user works on samples again."""
         if opened != self._open:
             self._open, self._presented = opened, None
             if not opened:

@@ -25,6 +25,8 @@ class Desk:
     """Holds a proof per image, puts the chosen image's on the sheet, and changes it."""
 
     said = Signal(str)
+    attended = Signal(bool)
+    """Whether a widget that is about cells is in front, so that the cells should be on show."""
 
     def __init__(self, session: Session) -> None:
         self._session = session
@@ -32,12 +34,21 @@ class Desk:
         self.setups: Setups = session.part(Setups)
         self.sheet, self.queue = Sheet(), Queue()
         self.proof: Proof | None = None
+        self._in_front: set[str] = set()
+        self._tell_soon = after_pause(0, self._tell)
         self._keep_soon = after_pause(500, self.keep_edits)
         session.changed.connect(self._follow_image)
 
     @property
     def busy(self) -> bool:
         return self.queue.busy or self._keep_soon.isActive()
+
+    def attend(self, widget: str, in_front: bool) -> None:
+        (self._in_front.add if in_front else self._in_front.discard)(widget)
+        self._tell_soon.start()  # One tab leaves the front just before the next one comes.
+
+    def _tell(self) -> None:
+        self.attended.emit(bool(self._in_front))
 
     def held(self, source: Source) -> Proof | None:
         return self._proofs.get(_key(source))

@@ -89,9 +89,6 @@ class SheetView(QTableView):
     def keyboardSearch(self, _search: str | None) -> None:  # noqa: N802
         """Letters are shortcuts here, and a search would read every row."""
 
-    def selectAll(self) -> None:  # noqa: N802
-        self._sheet.select(self._sheet.shown)
-
     def _choose(self, place: int | None, modifiers: Any) -> None:
         if place is None:
             return

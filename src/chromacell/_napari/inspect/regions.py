@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 from napari import layers
+from numpy.typing import NDArray
 from psygnal import Signal
 from qtpy.QtWidgets import QWidget
 
@@ -31,13 +32,13 @@ class Regions:
         session.sources_changed.connect(self._announce)  # It also tells of removed layers.
 
     def read(self, source: Source) -> list[Shape]:
-        """Give the regions, with holes where they are left out. None stands for all the image."""
+        """Give the regions, with holes where they are left out. An empty list is all the image."""
         regions, holes = (self._drawn(source, role) for role in (INSIDE, LEFT_OUT))
         if holes and not regions:
-            regions = [rectangle((0, 0), source.image.volume_shape[1:], "image")]
-        rings = tuple(hole.outline() for hole in holes)
+            regions = [rectangle((0, 0), source.image.volume_shape[1:], "")]
+        rings = tuple(map(_ring, holes))
         return [
-            replace(each, kind="polygon", vertices=each.outline(), holes=rings) for each in regions
+            replace(each, kind="polygon", vertices=_ring(each), holes=rings) for each in regions
         ]
 
     def restore(self, source: Source, regions: Sequence[Shape]) -> None:
@@ -80,6 +81,11 @@ class Regions:
 
     def _announce(self) -> None:
         self.changed.emit()
+
+
+def _ring(shape: Shape) -> NDArray[np.float64]:
+    """Give an outline that a layer holds exactly, so that a run knows its regions again."""
+    return (shape.outline().round(3) + 0.0).astype(np.float32).astype(float)
 
 
 def rectangle(start: Sequence[int], stop: Sequence[int], name: str) -> Shape:

@@ -24,7 +24,6 @@ from chromacell._napari.inspect.setup_form import SetupForm
 from chromacell._napari.inspect.sheet_bar import SheetBar
 from chromacell._napari.inspect.tools import Tools
 from chromacell._napari.panel import Panel, folded, open_widget, row
-from chromacell._napari.tabs import TabWatcher
 from chromacell.image import UNNAMED_AXIS
 
 
@@ -33,7 +32,6 @@ class InspectWidget(Panel):
 
     def __init__(self, napari_viewer: ViewerModel) -> None:
         super().__init__(napari_viewer)
-        TabWatcher(self.frame)
         self.desk: Desk = self.session.part(Desk)
         self.finder, self.cell_layers = Finder(self), CellLayers(self)
         self.tools, self.files = Tools(self, self.cell_layers), CellFiles(self)
@@ -56,6 +54,7 @@ class InspectWidget(Panel):
         for timer in (self._soon, self._visit_soon):
             timer.setParent(self.native)
         self.session.changed.connect(self._on_change)
+        self.frame.opened.connect(partial(self.desk.attend, "inspect"))
         self.frame.opened.connect(self._on_change)
         self._on_change()
 
@@ -121,6 +120,7 @@ class InspectWidget(Panel):
             "0": self.types.unname_button.native.click,
             "N": self._next_cell,
             "Q": self._toggle_outlines,
+            "Control-A": lambda: self.desk.sheet.select(self.desk.sheet.shown),
             "Escape": partial(self.desk.sheet.pick, []),
         }
         for key in self._keys:
