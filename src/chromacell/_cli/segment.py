@@ -1,8 +1,7 @@
 """``chromacell segment``."""
 
-import sys
+import time
 from collections.abc import Sequence
-from contextlib import closing
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Self
@@ -12,11 +11,13 @@ from tyro.conf import Positional, arg
 from chromacell._cli.command import Command, OpenWindow, complain
 from chromacell._cli.options import Roles
 from chromacell.batch.settings import RunSettings
+from chromacell.batch.steps import finish, relay
 from chromacell.cells.settings import CellSettings
 
 if TYPE_CHECKING:
     from chromacell.batch.job import Job
     from chromacell.batch.results import Results
+    from chromacell.batch.run import Progress
 
 _BAR = "{percentage:3.0f}% |{bar:20}| {elapsed}  {desc}"
 _LOG_SECONDS = 60
@@ -69,27 +70,31 @@ class Segment(Command):
 
 
 def run_job(inputs: Sequence[Path], out: Path, job: "Job") -> int:
-    """Run a job with a progress bar, and give the exit status."""
+    """Run a job, showing its progress, and give the exit status."""
     from tqdm import tqdm
 
     from chromacell.batch.run import segmenting
 
-    pause = 0.1 if sys.stderr.isatty() else _LOG_SECONDS
-    bar = tqdm(total=1, bar_format=_BAR, leave=False, delay=pause, mininterval=pause, miniters=0)
-    try:
-        with bar, closing(segmenting(inputs, out, job)) as steps:
-            while True:
-                progress = next(steps)
-                bar.set_description_str(progress.text, refresh=False)
-                bar.update(progress.share - bar.n)
-                if result := progress.finished:
-                    notes = [f"{result.entry.title}: {note}" for note in result.notes]
-                    for line in filter(None, [result.problem, *notes]):
-                        if sys.stderr.isatty():
-                            bar.clear()
-                        complain(line)
-    except StopIteration as finished:
-        results = finished.value
+    # A terminal gets a bar, and a log file a line a minute.
+    bar = tqdm(total=1, bar_format=_BAR, leave=False, miniters=0, disable=None)
+    logged = time.monotonic()
+
+    def show(progress: "Progress") -> None:
+        nonlocal logged
+        if not bar.disable:
+            bar.set_description_str(progress.text, refresh=False)
+            bar.update(progress.share - bar.n)
+        elif time.monotonic() - logged > _LOG_SECONDS:
+            logged = time.monotonic()
+            print(f"{progress.share:.0%} {progress.text}", flush=True)
+        if result := progress.finished:
+            notes = [f"{result.entry.title}: {note}" for note in result.notes]
+            for line in filter(None, [result.problem, *notes]):
+                bar.clear()
+                complain(line)
+
+    with bar:
+        results = finish(relay(segmenting(inputs, out, job), show))
     _sum_up(results, job)
     return 1 if results.failures else 0
 

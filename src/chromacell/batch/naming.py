@@ -12,6 +12,7 @@ from chromacell.batch.inputs import Input
 from chromacell.batch.regions import stem_of
 
 _MAX_NAME_BYTES = 200
+_LONGEST_CLIMB = 4
 _UNSAFE_IN_SCENE = r'[\\/:*?"<>|\x00-\x1f]'
 
 
@@ -27,11 +28,9 @@ def file_labels(inputs: Sequence[Input], taken: Iterable[str]) -> list[str]:
 
 def output_names(images: Sequence[tuple[Path, str | None]], taken: Iterable[str]) -> list[str]:
     """Name (file, scene) pairs by their stem, and add the suffix or folders where that repeats."""
-    stems = Counter(folded(str(path.with_name(stem_of(path) or "_"))) for path in dict(images))
-    ladders = [
-        _names(path, scene, stems[folded(str(path.with_name(stem_of(path) or "_")))] > 1)
-        for path, scene in images
-    ]
+    places = {path: (path.parent, folded(stem_of(path))) for path, _ in images}
+    sharing = Counter(places.values())
+    ladders = [_names(path, scene, sharing[places[path]] > 1) for path, scene in images]
     return _shortest_distinct(ladders, taken)
 
 
@@ -49,9 +48,6 @@ def _shortest_distinct(ladders: Sequence[Iterator[str]], taken: Iterable[str]) -
                 names[index] = name
                 used.add(folded(name))
     return [names[index] for index in range(len(ladders))]
-
-
-_LONGEST_CLIMB = 4
 
 
 def _paths(given: Input) -> Iterator[str]:

@@ -17,7 +17,7 @@ from chromacell.batch.plan import check_regions, planning
 from chromacell.batch.result import Result
 from chromacell.batch.results import Results
 from chromacell.batch.settings import RunSettings
-from chromacell.batch.steps import relay
+from chromacell.batch.steps import finish, relay
 from chromacell.batch.tables import write_shared_files
 from chromacell.batch.task import Task, problem_with, working
 from chromacell.batch.workers import Threads
@@ -58,12 +58,7 @@ def segment_files(
         `nucleus`, `cytoplasm` and `anucleate` as in `find_cells`, `regions` as in `Job`, and any
         fields of `CellSettings` and `RunSettings`.
     """
-    steps = segmenting(inputs, out, make_job(model, **options))
-    while True:
-        try:
-            next(steps)
-        except StopIteration as finished:
-            return finished.value
+    return finish(segmenting(inputs, out, make_job(model, **options)))
 
 
 def make_job(

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Generator
 from contextlib import closing
-from typing import TypeVar
+from typing import Any, TypeVar
 
 Step = TypeVar("Step")
 Told = TypeVar("Told")
@@ -20,3 +20,12 @@ def relay(
             except StopIteration as finished:
                 return finished.value
             yield tell(step)
+
+
+def finish(steps: Generator[Any, None, Outcome]) -> Outcome:
+    """Take all the steps, and give what the generator returns."""
+    while True:
+        try:
+            next(steps)
+        except StopIteration as finished:
+            return finished.value
