@@ -75,6 +75,18 @@ def test_a_stopped_slide_resumes_at_its_next_block(run, slide, out, tmp_path, mo
     scenes.assert_same_results(out, tmp_path / "unbroken")
 
 
+def test_cells_on_the_corners_of_blocks_survive_a_stop(run, tmp_path, out):
+    picture, model = scenes.picture(2, (1060, 1060), spacing=17), scenes.model("lvq1")
+    tifffile.imwrite(path := tmp_path / "grid.tif", picture)
+    with closing(segmenting(path, out, make_job(model, scenes.NUCLEI))) as steps:
+        next(progress for progress in steps if progress.share > 0.4)
+    reopened = run(path, model).reopen("grid")
+    cells = cc.find_cells(model.predict(picture), scenes.NUCLEI, image=picture, model=model)
+    assert cells.labels[1023:1025, 1023:1025].all()
+    assert np.array_equal(reopened.labels.data, cells.labels)
+    pd.testing.assert_frame_equal(reopened.table, cells.table)
+
+
 def test_regions_keep_the_cells_whose_centre_is_inside(run, slide, cells, out, tmp_path):
     fold = rectangle(30, 1100, 90, 1300).vertices
     tumour = cc.Shape("polygon", rectangle(0, 1024, 120, 1500).vertices, "tumour", holes=(fold,))

@@ -12,8 +12,9 @@ from numpy.typing import NDArray
 
 from chromacell.batch.job import Job
 from chromacell.batch.regions import boxes_near, covered
+from chromacell.batch.seams import Seams
 from chromacell.batch.store import BlockStore, Packed, Rows, corner, pack, pack_rows
-from chromacell.cells.blocks import CellFinder, FoundBlock, Stitcher, Tile
+from chromacell.cells.blocks import CellFinder, FoundBlock, Tile
 from chromacell.cells.scene import TRUST, Scene
 from chromacell.cells.summary import in_regions
 from chromacell.features.color import ColorRecipe
@@ -114,48 +115,44 @@ class Labeller:
 
 
 class Recorder:
-    """Numbers the cells of blocks that come in order, and stores them.
+    """Numbers the cells of blocks that come in order, after those `done`, and stores them."""
 
-    It carries on from the block `after`, if the store has one.
-    """
-
-    def __init__(self, labeller: Labeller, store: BlockStore, after: Box | None) -> None:
+    def __init__(self, labeller: Labeller, store: BlockStore, done: Sequence[Box]) -> None:
         self._labeller, self._store = labeller, store
-        self._count, self._overhang = 0, np.empty((0, 6), np.int32)
+        self._seams = labeller.scene and Seams(labeller.scene, labeller.block_shape)
         self._outside: NDArray[Any] = np.empty(0, np.int64)
-        if after is not None and labeller.scene:
-            self._count = store.facts(corner(after))["count"]
-            self._overhang = store.read(corner(after), "overhang")
-            self._outside = store.read(corner(after), "outside")
+        if self._seams:
+            for box in done:
+                at = corner(box)
+                self._seams.replay(box, store.read(at, "overhang"), store.facts(at)["count"])
+            outside = (store.read(corner(box), "outside") for box in done)
+            self._outside = np.concatenate([self._outside, *outside])
 
     def add(self, block: Block) -> None:
         facts, arrays = block.facts, block.arrays
-        if block.found and (scene := self._labeller.scene):
-            stitcher = Stitcher(scene, self._count, self._overhang)
-            tile = stitcher.add(block.found)
-            self._count, self._overhang = int(stitcher.count), stitcher.overhang
-            rows = self._rows_inside(tile)
-            facts = facts | {"count": self._count}
-            arrays = arrays | with_previews(scene.frame, block.box, {"cells": tile.labels})
-            state: Rows = {
-                "parts": tile.classes,
-                "overhang": self._overhang,
-                "outside": self._outside,
-            }
+        if block.found and self._seams:
+            tile, overhang = self._seams.add(block.found)
+            rows, dropped = self._rows_inside(tile)
+            # A cell outside the regions must also be erased from the blocks that it reaches into.
+            outside = dropped[np.isin(dropped, overhang[:, 4])]
+            self._outside = np.concatenate([self._outside, outside])
+            facts = facts | {"count": self._seams.count}
+            arrays = arrays | with_previews(self._labeller.image, block.box, {"cells": tile.labels})
+            state: Rows = {"parts": tile.classes, "overhang": overhang[None], "outside": outside}
             arrays |= {name: pack(array) for name, array in state.items()} | pack_rows(rows)
         self._store.write(corner(block.box), facts, arrays)
 
-    def _rows_inside(self, tile: Tile) -> Rows:
-        """Give a tile's rows, and erase the cells whose centre is outside the regions."""
+    def _rows_inside(self, tile: Tile) -> tuple[Rows, NDArray[np.int64]]:
+        """Erase the cells whose centre is outside the regions. Give the rows left, and these."""
+        dropped = np.empty(0, np.int64)
         if not (self._labeller.regions or tile.scene.setup.types):
-            return dict(tile.columns)
+            return dict(tile.columns), dropped
         table = tile.table
         if self._labeller.regions:
             inside = in_regions(table, self._labeller.regions)
-            outside = np.r_[self._outside, table["label"][~inside]]
-            tile.labels[np.isin(tile.labels, outside)] = 0
-            self._outside, table = outside[np.isin(outside, self._overhang[:, 4])], table[inside]
-        return as_rows(table)
+            dropped, table = table["label"].to_numpy(np.int64)[~inside], table[inside]
+            tile.labels[np.isin(tile.labels, np.r_[self._outside, dropped])] = 0
+        return as_rows(table), dropped
 
 
 def as_rows(table: Any) -> Rows:

@@ -76,7 +76,7 @@ def working(
     boxes, stored = labeller.boxes(), set(store.corners())
     done = next((i for i, box in enumerate(boxes) if corner(box) not in stored), len(boxes))
     if done < len(boxes):
-        recorder = Recorder(labeller, store, boxes[done - 1] if done else None)
+        recorder = Recorder(labeller, store, boxes[:done])
         with closing(label(task, labeller, boxes[done:])) as blocks:
             for block in blocks:
                 if block is not None:
