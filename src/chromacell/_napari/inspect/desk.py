@@ -5,6 +5,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from psygnal import Signal
+from qtpy.QtCore import QTimer
 
 from chromacell._napari.background import after_pause
 from chromacell._napari.inspect.coloring import distinct_color
@@ -35,7 +36,6 @@ class Desk:
         self.sheet, self.queue = Sheet(), Queue()
         self.proof: Proof | None = None
         self._in_front: set[str] = set()
-        self._tell_soon = after_pause(0, self._tell)
         self._keep_soon = after_pause(500, self.keep_edits)
         session.changed.connect(self._follow_image)
 
@@ -45,7 +45,7 @@ class Desk:
 
     def attend(self, widget: str, in_front: bool) -> None:
         (self._in_front.add if in_front else self._in_front.discard)(widget)
-        self._tell_soon.start()  # One tab leaves the front just before the next one comes.
+        QTimer.singleShot(0, self._tell)  # One tab leaves the front just before the next comes.
 
     def _tell(self) -> None:
         self.attended.emit(bool(self._in_front))
