@@ -4,6 +4,7 @@ import imageio.v3 as iio
 import numpy as np
 import pandas as pd
 import pytest
+from qtpy.QtCore import Qt
 from qtpy.QtGui import QDesktopServices
 
 import chromacell as cc
@@ -11,6 +12,7 @@ from chromacell._napari.batch.widget import BatchWidget
 from chromacell._napari.corrections import calibrate
 from chromacell._napari.inspect.desk import Desk
 from chromacell._napari.inspect.regions import INSIDE, LEFT_OUT, Regions
+from chromacell._napari.inspect.widget import InspectWidget
 from chromacell._napari.reader import open_images
 from chromacell.io.tables import read_table
 from tests.napari_plugin.cell_scenes import answer, model, picture
@@ -104,3 +106,25 @@ def test_a_run_inside_a_region_is_stopped_and_resumed_with_its_image_closed(widg
     written = (out / "a.cells.ome.tif").stat().st_mtime_ns
     assert len(run(widget)) == 2
     assert (out / "a.cells.ome.tif").stat().st_mtime_ns == written
+
+
+def test_a_slides_result_and_one_of_classes_only_reopen_to_be_looked_at(widget, monkeypatch):
+    def open_first_image():
+        click(widget.run_button)
+        settle(widget)
+        (item,) = widget.outcome.images.findItems("a.png", Qt.MatchFlag.MatchExactly)
+        widget.outcome.images.cellClicked.emit(item.row(), 0)
+        settle(widget)
+
+    monkeypatch.setattr("chromacell.batch.results.MAX_EDITABLE_PIXELS", 100)
+    inspect = InspectWidget(widget.session.viewer)
+    open_first_image()
+    settle(inspect)
+    assert inspect.desk.proof.label_at((0, 0, 85, 80)) == 5
+    assert inspect.cell_layers.outlines.get_value((85, 80), world=True)[3] > 0
+    click(inspect.tools.buttons["Reject"])
+    assert "too many to edit" in inspect.status.text
+
+    widget.session.set_model(model(("a", "b", "c")))
+    open_first_image()
+    assert widget.session.source.companions["classes of the run"].get_value((85, 80)) == 3
