@@ -34,6 +34,8 @@ class Job:
         Pixel size in µm by axis, which overrules the files'.
     regions
         Where to segment: shapes, a file of shapes, or a folder with such a file per image.
+    assumed_spacing
+        Pixel size in µm by axis, for the files that give none along that axis.
     """
 
     model: Model
@@ -41,6 +43,7 @@ class Job:
     settings: RunSettings = field(default_factory=RunSettings)
     spacing: Mapping[str, float] = field(default_factory=dict)
     regions: Sequence[Shape] | str | os.PathLike[str] = ()
+    assumed_spacing: Mapping[str, float] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         names, positive = self.model.class_names, self.settings.positive
@@ -71,7 +74,9 @@ class Job:
 
     def open(self, path: Path, scene: str | None) -> Image:
         """Read an image with the job's axes and pixel size."""
-        return as_image(read(path, axes=self.settings.axes, scene=scene, spacing=self.spacing))
+        image = as_image(read(path, axes=self.settings.axes, scene=scene, spacing=self.spacing))
+        assumed = {axis: size for axis, size in self.assumed_spacing.items() if axis in image.axes}
+        return replace(image, spacing={**assumed, **image.spacing})
 
 
 def typed_spacing(pixel_size: float, z_step: float) -> dict[str, float]:
