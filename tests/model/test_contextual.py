@@ -13,7 +13,7 @@ from chromacell.features.surroundings import look_around
 from chromacell.image import Box, as_image
 from chromacell.learning.contextual import sample_features
 from chromacell.model import contextual
-from chromacell.model.palette import strangeness
+from chromacell.model.familiarity import Familiarity
 from chromacell.model.predictor import Predictor
 from chromacell.model.votes import make_readout, score_context
 from tests.fields import STAINS, disc_truth, painted, scribbles
@@ -61,14 +61,17 @@ def test_scores_pick_the_nearest_prototype_of_the_features_that_training_saw(mod
     assert (found.argmax(axis=0) == expected.argmax(axis=0)).mean() > 0.995
 
 
-def test_strangeness_is_the_distance_to_the_palette_at_any_strength(model):
+def test_unfamiliar_colours_lie_beyond_the_reach_of_the_palette_at_any_strength(model):
     recipe = model.recipe
     colors = np.random.default_rng(0).uniform(0, 255, (1500, 3))
     toned = densities(colors, recipe.sign, recipe.tone(recipe.grounds[0]))
     strengths = np.linspace(0, 1.3, 400)[:, None, None]
     familiar = (strengths * recipe.palette).reshape(-1, 3)
     distances = np.linalg.norm((toned.T[:, None] - familiar) @ recipe.color_metric, axis=2)
-    np.testing.assert_allclose(strangeness(recipe, toned), distances.min(axis=1), atol=0.1)
+    for reach in (4.5, 15):
+        gap = distances.min(axis=1) - reach
+        clear = abs(gap) > 0.1
+        assert (Familiarity(recipe, reach).excludes(toned) == (gap > 0))[clear].all()
 
 
 @pytest.fixture(scope="module")

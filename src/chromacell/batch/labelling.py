@@ -2,7 +2,6 @@
 
 import math
 import threading
-import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -17,7 +16,6 @@ from chromacell.batch.store import BlockStore, Packed, Rows, corner, pack, pack_
 from chromacell.cells.blocks import CellFinder, FoundBlock, Tile
 from chromacell.cells.scene import TRUST, Scene
 from chromacell.cells.summary import in_regions
-from chromacell.features.color import ColorRecipe
 from chromacell.features.context import ContextRecipe
 from chromacell.image import Box, Image, Triple
 from chromacell.model.engine import Maps, Output
@@ -31,7 +29,6 @@ OVERLAY_SIDE = 2048
 _CLASS_BLOCK_2D, _CLASS_BLOCK_3D = (1, 2048, 2048), (24, 512, 512)
 _PREDICTED_WHOLE = 2**22
 _RATED_ROWS = 16
-_WARNINGS_LOCK = threading.Lock()  # catching warnings changes the whole process
 
 
 class Block(NamedTuple):
@@ -50,6 +47,10 @@ class _RecallingPredictor(Predictor):
         super().__init__(job.model, image, job.settings.tile)
         self._shared: list[tuple[Box, Maps]] = []
         self._own = threading.local()
+        self.notes: list[str] = []
+
+    def warn(self, message: str) -> None:
+        self.notes.append(message)
 
     def keep(self, box: Box, *outputs: Output) -> None:
         """Compute a box once, for all threads."""
@@ -198,13 +199,9 @@ def _middle_rows(box: Box) -> Box:
 def _prepare(labeller: Labeller, t: int) -> tuple[Predictor, CellFinder | None, list[str]]:
     """Take the statistics of a time point, and note what the model says against the image."""
     job, image = labeller.job, labeller.image
-    predictor, notes = _RecallingPredictor(job, image), []
-    if isinstance(job.model.recipe, ColorRecipe):
-        with _WARNINGS_LOCK, warnings.catch_warnings(record=True) as caught:
-            warnings.simplefilter("always", UserWarning)
-            predictor.engine(t)
-        notes = [str(each.message) for each in caught if each.category is UserWarning and not t]
+    predictor = _RecallingPredictor(job, image)
     predictor.engine(t)
+    notes = [] if t else predictor.notes
     if job.setup is None:
         return predictor, None, notes
     finder = CellFinder(Scene(predictor, job.setup))

@@ -15,8 +15,8 @@ from chromacell.features.surroundings import Surroundings, look_around
 from chromacell.image import Box, Image, Triple
 from chromacell.model.adaptation import adapt_colors
 from chromacell.model.engine import Maps
+from chromacell.model.familiarity import Familiarity
 from chromacell.model.lighting import choose_light
-from chromacell.model.palette import strangeness
 from chromacell.model.pixels import float_strips, sample_pixels
 from chromacell.model.spread import spread_boxes, spread_indices
 from chromacell.model.votes import cast_votes, decide, make_readout, score_context
@@ -46,7 +46,8 @@ class ContextEngine:
 
     def __init__(self, model: "Model", image: Image, t: int) -> None:
         assert isinstance(model.recipe, ContextRecipe)
-        self._image, self._recipe, self._reach = image, model.recipe, model.reach
+        self._image, self._recipe = image, model.recipe
+        self._familiarity = Familiarity(model.recipe, model.reach)
         recipe, owners = model.recipe, model.prototype_classes
         self._values, self._first_prototypes = np.unique(owners, return_index=True)
         self._context = make_readout(recipe.center, recipe.projection, model.prototypes, owners)
@@ -89,8 +90,9 @@ class ContextEngine:
             for strip in float_strips(pixels):
                 part = self._stand_ins.floats(pixels[strip])
                 toned = densities(part.reshape(-1, part.shape[-1]), self._recipe.sign, self._tone)
-                distance = strangeness(self._recipe, toned).reshape(part.shape[:-1])
-                maps["unfamiliar"][strip] = distance > self._reach
+                maps["unfamiliar"][strip] = self._familiarity.excludes(toned).reshape(
+                    part.shape[:-1]
+                )
         if pixels.dtype.kind == "f" and {"confidence", "unfamiliar"} & set(maps):
             missing = ~are_usable(pixels)
             if "confidence" in maps:
@@ -118,7 +120,7 @@ class ContextEngine:
         shape = scored.scores[:, :, 0].shape
         z, y, x = np.unravel_index(spread_indices(math.prod(shape), count), shape)
         toned = tone_rows(scored.around.halves[z, :, y, x].T.copy(), self._tone)
-        known = strangeness(self._recipe, toned) <= self._reach
+        known = ~self._familiarity.excludes(toned)
         return toned.compress(known, axis=1), scored.scores[z, y, :, x].T.compress(known, axis=1)
 
     def _decide(self, scored: _Scored, z: int, rows: slice, columns: slice, maps: Maps) -> None:

@@ -1,15 +1,13 @@
-"""A few typical colours per class, and how far a colour lies from them."""
+"""A few typical colours per class."""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from chromacell.features.context import ContextRecipe
-from chromacell.features.pyramid import Floats, kernel, larger, smaller
+from chromacell.features.pyramid import kernel
 
 _ROUNDS = 4
-_DENSEST = np.float32(1.3)  # a sample's colour stays familiar up to this strength of stain
 
 
 class Palette(NamedTuple):
@@ -36,13 +34,6 @@ def fit_palette(points: NDArray[Any], owners: NDArray[Any], per_class: int) -> P
 def whitening(scatter: NDArray[Any], noise: float) -> NDArray[np.float64]:
     """Give the matrix that makes a covariance, plus a least `noise`, the identity."""
     return np.linalg.inv(np.linalg.cholesky(scatter + noise**2 * np.eye(len(scatter)))).T
-
-
-def strangeness(recipe: ContextRecipe, toned: Floats) -> Floats:
-    """Measure how far (channel, pixel) densities lie from the palette, at any strength."""
-    metric = np.ascontiguousarray(recipe.color_metric, np.float32)
-    ends = np.einsum("pc,cd->pd", recipe.palette * _DENSEST, metric).astype(np.float32, order="C")
-    return _distance_to_rays(toned, metric, ends)
 
 
 @kernel
@@ -99,39 +90,3 @@ def _lloyd_step(points: Any, nearest: Any, colors: Any, counts: Any) -> None:
                 squared += (points[i, c] - colors[j, c]) ** 2
             if counts[j] and squared < least:
                 least, nearest[i] = squared, j
-
-
-@kernel
-def _distance_to_rays(planes: Floats, metric: Floats, ends: Floats) -> Floats:
-    channels, count = planes.shape
-    result = np.full(count, np.inf, np.float32)
-    for start in range(0, count, 1024):
-        least = result[start : start + 1024]
-        size = len(least)
-        points = np.zeros((channels, size), np.float32)
-        work = np.zeros((2, size), np.float32)
-        length, along = work[0], work[1]
-        for channel in range(channels):
-            for axis in range(channels):
-                _add_scaled(planes[channel][start:], metric[channel, axis], points[axis])
-        for axis in range(channels):
-            point = points[axis]
-            for i in range(size):
-                length[i] += point[i] * point[i]
-        for end in ends:
-            along[:], squared = 0, np.float32(1e-12)
-            for axis in range(channels):
-                _add_scaled(points[axis], end[axis], along)
-                squared += end[axis] * end[axis]
-            for i in range(size):
-                t = smaller(larger(along[i] / squared, np.float32(0)), np.float32(1))
-                least[i] = smaller(length[i] + t * (t * squared - along[i] - along[i]), least[i])
-        for i in range(size):
-            least[i] = np.sqrt(larger(least[i], np.float32(0)))
-    return result
-
-
-@kernel
-def _add_scaled(row: Floats, factor: Any, total: Floats) -> None:
-    for i in range(len(total)):
-        total[i] += factor * row[i]

@@ -1,5 +1,6 @@
 """Applying a model to an image, box by box."""
 
+import warnings
 from collections.abc import Callable, Generator
 from functools import partial
 from math import prod
@@ -16,7 +17,7 @@ from chromacell.image import Array, Box, Image, ImageLike, as_image
 from chromacell.model.engine import OUTPUT_DTYPES, Engine, Maps, Output
 from chromacell.model.lazy import is_dask, lazy_grid, read_in_place, time_point
 from chromacell.model.pixels import flat_output
-from chromacell.model.ranges import warn_of_other_range
+from chromacell.model.ranges import range_mismatch
 from chromacell.model.tiles import tile_boxes
 from chromacell.threads import map_threads, thread_count
 
@@ -96,13 +97,18 @@ class Predictor:
             )
         return with_image_axes(grid, self.image)
 
+    def warn(self, message: str) -> None:
+        """Say that the image may not suit the model."""
+        warnings.warn(message, UserWarning, stacklevel=2)
+
     def _new_engine(self, t: int) -> Engine:
         if not 0 <= t < self.image.n_times:
             raise ValueError(f"There is no time point {t}. Use 0 to {self.image.n_times - 1}.")
         image = self._readable
         if not self._range_checked:
             self._range_checked = True
-            warn_of_other_range(self.model.prototype_colors, image, t)
+            if mismatch := range_mismatch(self.model.prototype_colors, image, t):
+                self.warn(mismatch)
         return _engine_class(self.model)(self.model, image, t)
 
     def _each_tile(self, box: Box, work: Callable[[Box], None]) -> Generator[float, None, None]:
@@ -194,6 +200,7 @@ def _time_as_depth(image: Image) -> Image | None:
 
 
 def _takes_absolute_values(model: "Model") -> bool:
+    """Tell whether a model goes wrong, and so warns, on an image of another range."""
     if isinstance(model.recipe, ContextRecipe):
         return model.recipe.sign > 0
     return isinstance(model.recipe, ColorRecipe)
