@@ -84,6 +84,19 @@ def test_a_typed_diameter_drops_platelets_from_a_field_with_no_white_cell():
     assert find(classes, diameter=40).table.empty
 
 
+@pytest.mark.parametrize("refine", [True, False])
+@pytest.mark.parametrize("white_cells", [0, 1])
+def test_platelets_are_no_cells_beside_red_cells(white_cells, refine):
+    red = [(RED_CELL, (y, x), 18) for y in (25, 125) for x in (25, 70, 115, 160)]
+    platelets = [(NUCLEUS, (75, x), 6) for x in (20, 50, 80)]
+    white = [(CYTOPLASM, (75, 140), 21), (NUCLEUS, (75, 140), 15)] * white_cells
+    truth = drawn((150, 190), *red, *platelets, *white)
+    classes = np.where(truth == RED_CELL, BACKGROUND, truth)
+    options = {"image": stained(truth, blur=0.7), "refine": refine}
+    assert len(find(classes, **options).table) == white_cells
+    assert len(find(classes, **options, diameter=12).table) == white_cells + 3
+
+
 def test_a_nucleus_of_two_classes_takes_the_commoner():
     classes = drawn((40, 80), (3, (20, 20), 10), (4, (20, 22), 4), (4, (20, 60), 10))
     cells = cc.find_cells(classes, nucleus=[3, 4])

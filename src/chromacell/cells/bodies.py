@@ -20,6 +20,7 @@ from chromacell.cells.survey import Typical
 _WORKING_RADIUS = 8
 _BODY_WAIST = 0.85
 _MAX_LOBES = 6
+_RED_CELLS_PER_NUCLEUS = 1.5
 _MINOR_LOBE = 0.25
 _ROUND = 1.6  # a round body's area, at most, over that of the largest disc inside it
 _RAGGED, _OBLONG = 2.6, 1.35
@@ -32,11 +33,13 @@ def join_cells(
     typical: Typical,
     steps: NDArray[np.float64],
     settings: CellSettings,
+    red_cell: float,
 ) -> Labels:
     """Label the cells, which may leave gaps in the numbers.
 
     All that is nucleus or cytoplasm is cut at its waists into bodies. A body with no nucleus is
     dropped, one with a single nucleus is a cell, and any other is shared out among its nuclei.
+    A speck beside a `red_cell` of that size is no nucleus, even in a field with nothing larger.
     """
     holes = Holes(nuclei | cytoplasm, 2 * typical.area)
     # Large cells are sorted out on a thinned grid, whose result then spreads to every pixel.
@@ -45,7 +48,8 @@ def join_cells(
         np.ascontiguousarray(mask[:, ::step, ::step]) for mask in (holes.filled, nuclei)
     )
     thinned = Typical(typical.radius / step, typical.size / step**2)
-    labels = _join(body, nuclei, thinned, steps / (step, 1, 1), settings)
+    least = max(settings.min_size * _RED_CELLS_PER_NUCLEUS * red_cell / step**2, MIN_PIXELS)
+    labels = _join(body, nuclei, thinned, steps / (step, 1, 1), settings, least)
     if step > 1:
         dropped = labels.max() + 1
         labels[body & (labels == 0)] = dropped
@@ -58,7 +62,12 @@ def join_cells(
 
 
 def _join(
-    mask: Mask, nuclei: Mask, typical: Typical, steps: NDArray[np.float64], settings: CellSettings
+    mask: Mask,
+    nuclei: Mask,
+    typical: Typical,
+    steps: NDArray[np.float64],
+    settings: CellSettings,
+    least: float,
 ) -> Labels:
     rule = MergeRule(waist(_BODY_WAIST, settings.split), small=0.1, size=2 * typical.size)
     bodies = gather(Basins(mask, steps), rule)
@@ -71,7 +80,7 @@ def _join(
     cells = _link_lobes(pieces, homes, bodies, steps)
     # A nucleus must be both large and thick enough: the dark rim of a red cell is only the first.
     share = settings.min_size / np.where(is_well_formed(bodies.moments), 2, 1)[homes]
-    large = np.bincount(cells, pieces.sizes)[cells] >= np.maximum(share * typical.size, MIN_PIXELS)
+    large = np.bincount(cells, pieces.sizes)[cells] >= np.maximum(share * typical.size, least)
     thick = np.bincount(cells, pieces.radii**2 >= share * typical.radius**2)[cells] > 0
     cells = (cells + 1) * (large & thick)
 

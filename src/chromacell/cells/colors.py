@@ -112,6 +112,18 @@ def mixed(
     return np.asarray(cv2.transform(rows, affine), np.float32).reshape(*tones.shape[:-1], -1)
 
 
+def darker_half(pixels: NDArray[Any], cells: Mask) -> Mask:
+    """Mark what is stained around the cells of one plane. Nothing is, if they are bright."""
+    gray = mixed(Tone()(pixels), np.ones((pixels.shape[-1], 1)))[..., 0]
+    if cells.all() or not cells.any():
+        return np.zeros_like(cells)
+    levels = np.empty(gray.shape, np.uint8)
+    cv2.normalize(gray[0], levels[0], 0, 255, cv2.NORM_MINMAX, cv2.CV_8U)
+    dark = levels <= cv2.threshold(levels[~cells], 0, 1, cv2.THRESH_OTSU)[0]
+    glass = levels[~dark & ~cells]
+    return dark & ~cells & bool(len(glass) and levels[cells].mean() < glass.mean())
+
+
 def some_pixels(pixels: NDArray[Any], mask: Mask) -> NDArray[np.float32]:
     """Give a few thousand evenly spread pixels of a mask, as (n, channel)."""
     step = max(int(np.sqrt(np.count_nonzero(mask) / _SAMPLES)), 1)

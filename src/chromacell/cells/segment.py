@@ -93,7 +93,9 @@ def _whole_cells(view: View, scene: Scene, survey: Survey) -> tuple[Labels, Mask
     # Only a stain gives a cell's rim an edge to follow, and only if the cell lies free.
     is_smear = survey.tone.is_stain and not (scene.is_3d or survey.is_crowded)
     if pixels is not None and is_smear and typical.radius >= _MIN_RADIUS_TO_POLISH:
-        labels = join_cells(nuclei, cytoplasm, typical, scene.steps, setup.settings)
+        labels = join_cells(
+            nuclei, cytoplasm, typical, scene.steps, setup.settings, survey.red_cell
+        )
         nuclei &= labels > 0
         polish_cells(labels[0], nuclei[0], pixels[0], survey.tone)
         return labels, nuclei
@@ -101,7 +103,7 @@ def _whole_cells(view: View, scene: Scene, survey: Survey) -> tuple[Labels, Mask
         cytoplasm |= nuclei
         nuclei, _ = place_edges(nuclei, pixels, survey.tone, contrasts, typical.radius)
         nuclei &= cytoplasm
-    labels = join_cells(nuclei, cytoplasm, typical, scene.steps, setup.settings)
+    labels = join_cells(nuclei, cytoplasm, typical, scene.steps, setup.settings, survey.red_cell)
     # A gap in a nucleus belongs to it, unless the classifier saw cytoplasm there.
     nuclei |= Holes(nuclei, typical.area).filled & ~cytoplasm
     return labels, nuclei & (labels > 0)

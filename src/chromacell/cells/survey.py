@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from chromacell.cells.basins import Basins, MergeRule, likeness
-from chromacell.cells.colors import Contrast, Tone, edge_pixels, some_pixels
+from chromacell.cells.colors import Contrast, Tone, darker_half, edge_pixels, some_pixels
 from chromacell.cells.masks import Holes, Mask, among, around, background_class, majority
 from chromacell.cells.scene import Scene, View
 from chromacell.cells.setup import CellSetup
@@ -21,6 +21,8 @@ _MIN_BOXES = 6
 _ENOUGH_PIXELS = 200_000
 _MIN_RADIUS = 1.5
 _SPECK = 0.1
+_ROUND, _ALIKE = 0.93, 1.5
+_MIN_RED_CELLS, _MIN_RED_SHARE = 3, 0.25
 
 _CRISP = 0.95
 _CROWD, _ROOM = 30, 5000  # so many nuclei, with fewer pixels than this for each, are a crowd
@@ -59,6 +61,8 @@ class Survey:
     ----------
     nucleus, anucleate
         The typical object of each role.
+    red_cell
+        The size of the round, stained objects that lie around the cells of a smear, or else 0.
     reach
         How far around a block one must look to see most of its cells whole, in pixels.
     is_crowded
@@ -74,6 +78,7 @@ class Survey:
 
     nucleus: Typical
     anucleate: Typical
+    red_cell: float
     reach: float
     is_crowded: bool
     background: int
@@ -100,7 +105,8 @@ def take_survey(scene: Scene, views: Iterable[View]) -> Survey:
     """Estimate the sizes and colours of cells from some views of one time point."""
     setup, colors = scene.setup, _ColorSamples(scene.setup)
     objects: dict[tuple[int, ...], list[NDArray[Any]]] = {setup.nucleus: [], setup.anucleate: []}
-    backgrounds, voxels = [], 0
+    backgrounds, bystanders, voxels = [], [], 0
+    may_be_smear = setup.cytoplasm and not (scene.is_3d or setup.settings.diameter)
     for view in views:
         classes = view.maps["classes"]
         voxels += classes.size
@@ -110,6 +116,8 @@ def take_survey(scene: Scene, views: Iterable[View]) -> Survey:
             objects[values].append(_objects(among(classes, values), scene.steps, hollow))
         if view.pixels is not None and setup.settings.refine:
             colors.add(classes, view.pixels)
+        if view.pixels is not None and may_be_smear:
+            bystanders.append(_bystanders(classes, view.pixels, scene))
     nucleus = _typical(objects[setup.nucleus], clumped=not setup.cytoplasm)
     anucleate = _typical(objects[setup.anucleate], clumped=False)
     if setup.settings.diameter:
@@ -125,9 +133,25 @@ def take_survey(scene: Scene, views: Iterable[View]) -> Survey:
     background = int(np.bincount(backgrounds).argmax())
     count = sum(found[:, 1].sum() for found in objects[setup.nucleus]) / nucleus.size
     is_crowded = bool(count >= _CROWD and voxels < _ROOM * count)
-    return Survey(
-        nucleus, anucleate, reach, is_crowded, background, *colors.fit(nucleus, anucleate)
-    )
+    tone, contrasts = colors.fit(nucleus, anucleate)
+    red_cell = _red_cell(bystanders)
+    return Survey(nucleus, anucleate, red_cell, reach, is_crowded, background, tone, contrasts)
+
+
+def _bystanders(classes: NDArray[np.uint8], pixels: NDArray[Any], scene: Scene) -> NDArray[Any]:
+    """Give the `_objects` that are stained, but are no part of a nucleated cell."""
+    step = 2
+    cells = among(classes[:, ::step, ::step], scene.setup.nucleus + scene.setup.cytoplasm)
+    stained = darker_half(pixels[:, ::step, ::step], cells)
+    return _objects(stained, scene.steps, hollow=True) * (step, step**2, 1)
+
+
+def _red_cell(objects: list[NDArray[Any]]) -> float:
+    """Give the objects' typical size if many are round and alike, as those in tissue are not."""
+    size = _typical(objects, clumped=True).size
+    _, sizes, regularities = np.concatenate([np.empty((0, 3)), *objects]).T
+    alike = sizes[(regularities > _ROUND) & (sizes > size / _ALIKE) & (sizes < size * _ALIKE)]
+    return size * (len(alike) >= _MIN_RED_CELLS and alike.sum() > _MIN_RED_SHARE * sizes.sum())
 
 
 def _objects(mask: Mask, steps: NDArray[np.float64], hollow: bool) -> NDArray[np.float64]:
