@@ -29,6 +29,7 @@ nav:
       - A z and time stack: tutorial-stack.md
   - Using it:
       - The window: window.md
+      - Inspect cells and Batch: inspect.md
       - Cells and measurements: cells.md
       - Folders and slides: batch.md
       - Clusters: clusters.md
