@@ -144,7 +144,7 @@ def _hits(points: NDArray[Any], rows: NDArray[Any], columns: NDArray[Any]) -> ND
 def _inside(ring: NDArray[Any], rows: NDArray[Any], columns: NDArray[Any]) -> NDArray[np.bool_]:
     """Fill a polygon by the even-odd rule, at a cost that follows the grid, not the polygon."""
     (y0, x0), (y1, x1) = ring.T, np.roll(ring, -1, axis=0).T
-    first = np.searchsorted(rows, np.minimum(y0, y1))
+    first: Any = np.searchsorted(rows, np.minimum(y0, y1))
     spans = np.searchsorted(rows, np.maximum(y0, y1)) - first
     edge = np.repeat(np.arange(len(ring)), spans)
     row = first[edge] + np.arange(len(edge)) - (spans.cumsum() - spans)[edge]
