@@ -21,21 +21,21 @@ from tests.napari_plugin.user import (
     settle,
 )
 
-WIDGETS = ("Classify from samples", "Segment by hue", "Cluster colours")
+WIDGETS = ("Classify from samples", "Segment by hue", "Cluster colours", "Inspect cells", "Batch")
 REPEATS = 5
 OPENING = """
 import sys, time, napari
 viewer = napari.Viewer()
-start = time.perf_counter()
+wall, cpu = time.perf_counter(), time.thread_time()
 viewer.window.add_plugin_dock_widget("napari-chromacell", sys.argv[1])
-print(time.perf_counter() - start)
+print(time.perf_counter() - wall, time.thread_time() - cpu)
 """
 
 
 def opening_seconds(name):
-    """Time a widget's first opening, imports included, in a new process."""
+    """Time a widget's first opening, imports included, in a new process: wall and GUI thread."""
     command = [sys.executable, "-c", OPENING, name]
-    return float(subprocess.run(command, capture_output=True, check=True).stdout.split()[-1])
+    return map(float, subprocess.run(command, capture_output=True, check=True).stdout.split()[-2:])
 
 
 def simulated_strokes(image, rng):
@@ -80,9 +80,9 @@ def forest_seconds(image, model):
 
 
 def main():
-    print("| Widget | First opening (s) |\n|---|---|")
+    print("| Widget | First opening (s) | CPU time of the GUI thread (s) |\n|---|---|---|")
     for name in WIDGETS:
-        print(f"| {name} | {opening_seconds(name):.2f} |")
+        print("| {} | {:.2f} | {:.2f} |".format(name, *opening_seconds(name)))
 
     image = np.ascontiguousarray(smear_mosaic(3, 2)[:1000, :1000])
     viewer = napari.Viewer()

@@ -8,6 +8,7 @@ import chromacell as cc
 
 COLORS = np.array([(230, 225, 220), (160, 170, 220), (90, 40, 130)])
 NAMES = ["background", "cytoplasm", "nucleus"]
+BOXES = np.array([[(52, 10), (60, 150)], [(14, 26), (18, 34)], [(80, 75), (90, 85)]])  # per class
 CENTRES = [(30, 30), (30, 80), (30, 130), (85, 30), (85, 80), (85, 130)]
 
 

@@ -4,6 +4,7 @@ import imageio.v3 as iio
 import numpy as np
 import pandas as pd
 import pytest
+import tifffile
 from qtpy.QtCore import Qt
 from qtpy.QtGui import QDesktopServices
 
@@ -43,7 +44,7 @@ def test_a_folder_gives_the_table_of_the_command_and_names_a_bad_file(
     (tmp_path / "in" / "bad.png").write_bytes(b"not a picture")
     calibrate(widget.session.source, {"Y": 0.5, "X": 0.5})
     settle(widget)
-    assert widget.inputs.same_answers.text() == "Use 0.5 µm pixels throughout"
+    assert widget.inputs.same_answers.text() == "Use a 0.5 µm pixel if a file has none"
     table = run(widget)
     assert "1 failed" in widget.status.text
     assert widget.outcome.images.item(0, 0).text() == "bad.png"
@@ -55,6 +56,26 @@ def test_a_folder_gives_the_table_of_the_command_and_names_a_bad_file(
     monkeypatch.setattr(QDesktopServices, "openUrl", lambda url: opened.append(url) or True)
     click(widget.outcome.report_button)
     assert [url.fileName() for url in opened] == [other.report_path.name]
+
+
+@pytest.mark.parametrize(
+    ("typed_for", "expected"),
+    [("a.png", {"a.png": 0.5, "own.tif": 0.25}), ("own.tif", {"a.png": 0.5, "own.tif": 0.5})],
+)
+def test_a_typed_size_overrules_a_files_own_only_if_it_corrected_one(
+    widget, tmp_path, typed_for, expected
+):
+    calibration = {"resolution": (4, 4), "metadata": {"unit": "um"}}
+    tifffile.imwrite(tmp_path / "in" / "own.tif", picture(), imagej=True, **calibration)
+    widget.session.viewer.layers.clear()
+    open_images(widget.session.viewer, [tmp_path / "in" / typed_for])
+    calibrate(widget.session.source, {"Y": 0.5, "X": 0.5})
+    settle(widget)
+    areas = run(widget).groupby("file")["area_um2"].mean()
+    for result in widget.outcome.results.images:
+        if size := expected.get(result.file):
+            assert areas[result.file] == pytest.approx(np.pi * (18 * size) ** 2, rel=0.1)
+            assert widget.outcome.results.reopen(result.name).image.spacing["X"] == size
 
 
 def test_a_row_opens_its_image_whose_edits_reach_the_table_and_are_not_run_over(

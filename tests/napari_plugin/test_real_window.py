@@ -34,7 +34,7 @@ def noisy(colors, truth, sigma):
     return pixels + np.random.default_rng(0).normal(0, sigma, pixels.shape)
 
 
-def test_shapes_drawn_on_a_colour_image_give_labels(window):
+def test_shapes_drawn_on_a_colour_image_give_labels(window, qtlog):
     centres = [(40, 40), (80, 115)]
     truth = 1 + discs((120, 160), centres, 28).astype(int) + discs((120, 160), centres, 14)
     colors = [(230, 225, 220), (160, 170, 220), (90, 40, 130)]
@@ -69,6 +69,21 @@ def test_shapes_drawn_on_a_colour_image_give_labels(window):
     assert "class: nucleus" in labels.get_status((80, 115))["coordinates"]
     assert labels.get_color(1)[3] == 0
     assert (window.layers.selection.active, shapes.mode) == (shapes, "add_ellipse")
+
+    click(widget.tools.buttons["Stroke"])
+    for point in [(40, 18), (80, 93)]:  # A dab must not be joined to the next one.
+        click_at(window, point)
+        settle(widget)
+    assert [np.ptp(dab, axis=0).max() < 3 for dab in shapes.data[3:]] == [True, True]
+    assert list(shapes.features["class"][3:]) == ["cytoplasm"] * 2
+    for point, ending in {(100, 40): "]: background", (5, 150): "150]"}.items():
+        window.status = shapes.get_status(point)
+        assert window.status["coordinates"].endswith(ending)
+    window.scene.camera.zoom *= 1.1
+    widget.checks.spot_button.native.click()
+    settle(widget)
+    assert not [record for record in qtlog.records if "dataChanged" in record.message]
+    window.reset_view()
 
     click(widget.tools.buttons["Brush"])
     drag(window, [(78, 112), (80, 116), (82, 118)])

@@ -56,8 +56,8 @@ class ImagePicker(QWidget):
             layout.addWidget(controls, index, 1)
         self.images.activated.connect(self.choose)
         self.axes.activated.connect(self._name_axes)
-        self.pixel_size.valueChanged.connect(self._calibrate)
-        self.z_step.valueChanged.connect(self._calibrate)
+        self.pixel_size.valueChanged.connect(self._set_pixel_size)
+        self.z_step.valueChanged.connect(self._set_z_step)
         self._menu.aboutToShow.connect(self._list_channels)
         self._session.changed.connect(self._show)
         self._session.sources_changed.connect(self._show)
@@ -161,15 +161,19 @@ class ImagePicker(QWidget):
         self._shown = None
         self._show()
 
-    def _calibrate(self) -> None:
-        if (source := self._session.source) is None:
-            return
-        image, width = source.image, self.pixel_size.value()
-        aspect = image.spacing.get("Y", 1) / image.spacing.get("X", 1)
-        typed = {"Z": self.z_step.value(), "Y": width * aspect, "X": width}
-        spacing = {axis: size for axis, size in typed.items() if size and axis in image.axes}
-        others = self._answers.give(source, spacing)
-        self._report(f"A pixel is {width:g} µm" if width else "Sizes are in pixels", others)
+    def _set_pixel_size(self, width: float) -> None:
+        known = self._session.image.spacing if self._session.image else {}
+        typed = {"Y": width * known.get("Y", 1) / known.get("X", 1), "X": width}
+        self._calibrate(typed, f"A pixel is {width:g} µm" if width else "Sizes are in pixels")
+
+    def _set_z_step(self, step: float) -> None:
+        self._calibrate({"Z": step}, f"The Z step is {f'{step:g} µm' if step else 'unknown'}")
+
+    def _calibrate(self, typed: dict[str, float], change: str) -> None:
+        if source := self._session.source:
+            sizes = {**source.image.spacing, **typed}
+            spacing = {axis: size for axis, size in sizes.items() if size}
+            self._report(change, self._answers.give(source, spacing))
 
     def _report(self, change: str, others: int) -> None:
         where = f" in this image and in {others} more of the same size" if others else ""

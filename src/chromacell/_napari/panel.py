@@ -4,9 +4,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import npe2
 from magicgui import widgets
 from napari.components import ViewerModel
 from qtpy.QtCore import Qt, Signal
@@ -17,7 +16,7 @@ from qtpy.QtWidgets import (
     QFrame,
     QHBoxLayout,
     QLabel,
-    QMessageBox,
+    QMainWindow,
     QScrollArea,
     QVBoxLayout,
     QWidget,
@@ -25,8 +24,13 @@ from qtpy.QtWidgets import (
 from superqt import QCollapsible
 
 from chromacell._napari.background import Runner
+from chromacell._napari.dialogs import confirm
 from chromacell._napari.session import Session, session_of
 from chromacell._napari.status import StatusLine
+from chromacell._napari.unsaved import CloseGuard
+
+if TYPE_CHECKING:
+    from chromacell.model.model import Model
 
 PLUGIN = "napari-chromacell"
 MODEL_FILES = "ChromaCell models (*.chromacell);;All files (*)"
@@ -34,6 +38,7 @@ MODEL_FILES = "ChromaCell models (*.chromacell);;All files (*)"
 
 class _Frame(QScrollArea):
     opened = Signal(bool)
+    docked = Signal(object)
     _dock: QWidget | None = None
 
     def showEvent(self, event: Any) -> None:  # noqa: N802
@@ -53,6 +58,7 @@ class _Frame(QScrollArea):
         if dock is not None and dock is not self._dock:
             self._dock = dock
             dock.visibilityChanged.connect(self._on_tab)
+            self.docked.emit(dock.parentWidget())
 
     def _on_tab(self, in_front: bool) -> None:
         if not self.window().isMinimized():
@@ -93,6 +99,7 @@ class Panel(widgets.Container):
         self.native.layout().addWidget(scroll)
         self.native.layout().addWidget(self.status)
         scroll.opened.connect(partial(_note_open, self.session, id(self)))
+        scroll.docked.connect(partial(_guard, self.session))
         _note_open(self.session, id(self), True)
         self.session.select(self.session.source)
         self.session.viewer.layers.events.removing.connect(_make_gl_current)
@@ -102,6 +109,11 @@ class Panel(widgets.Container):
         """Where file dialogs start."""
         source = self.session.source
         return source.path.parent if source and source.path else Path()
+
+    @property
+    def is_open(self) -> bool:
+        """Whether the widget is on show, and not tabbed behind another."""
+        return id(self) in self.session.open_panels
 
     def add(self, *parts: Any, stretch: int = 0) -> None:
         """Add magicgui or Qt widgets, one under the other."""
@@ -130,10 +142,22 @@ class Panel(widgets.Container):
             self.status.fail(error)
 
     def confirm(self, question: str) -> bool:
-        buttons = QMessageBox.StandardButton.Yes | QMessageBox.StandardButton.Cancel
-        box = QMessageBox(QMessageBox.Icon.Question, "ChromaCell", question, buttons, self.native)
-        box.setTextFormat(Qt.TextFormat.PlainText)
-        return box.exec() == QMessageBox.StandardButton.Yes
+        return confirm(self.native, question)
+
+    def open_model(self, path: Path, then: Callable[["Model"], object]) -> None:
+        def load() -> "Model":
+            from chromacell.model.file import load_model
+
+            return load_model(path)
+
+        self.runner.start(load, then, "Opening the model…")
+
+    def save_model(self, path: Path) -> None:
+        if (model := self.session.model) is None:
+            raise ValueError("There is no model to save. Draw samples first.")
+        model.save(path)
+        self.session.saved.note(model)
+        self.status.say(f"Saved {path.name}.")
 
     def ask_path(self, title: str, filters: str, save_as: str | None = None) -> Path | None:
         """Ask for a file beside the image: one to open, or one to write if `save_as` is given."""
@@ -193,11 +217,6 @@ def folded(title: str, *parts: Any) -> QCollapsible:
     return section
 
 
-def has_widget(name: str) -> bool:
-    offered = npe2.PluginManager.instance().iter_widgets()
-    return any(widget.display_name == name and widget.plugin_name == PLUGIN for widget in offered)
-
-
 def open_widget(viewer: Any, name: str) -> Any:
     """Bring one of our widgets to the front, as a tab beside the others."""
     dock, widget = viewer.window.add_plugin_dock_widget(PLUGIN, name, tabify=True)
@@ -208,6 +227,11 @@ def open_widget(viewer: Any, name: str) -> Any:
 
 def _note_open(session: Session, panel_id: int, opened: bool) -> None:
     (session.open_panels.add if opened else session.open_panels.discard)(panel_id)
+
+
+def _guard(session: Session, window: QWidget | None) -> None:
+    if isinstance(window, QMainWindow) and window.findChild(CloseGuard) is None:
+        CloseGuard(window, session)
 
 
 def _make_gl_current() -> None:

@@ -12,6 +12,7 @@ from psygnal import Signal
 
 from chromacell._napari.image_layers import METADATA_KEY
 from chromacell._napari.placement import place, to_world
+from chromacell._napari.saved import Saved
 from chromacell._napari.source import Source, origin_of, require_named_axes
 from chromacell.image import Array, Image
 
@@ -58,6 +59,7 @@ class Session:
         self.sources: list[Source] = []
         self.source: Source | None = None
         self.model: Model | None = None
+        self.saved = Saved()
         self._class_map: tuple[Image, NDArray[np.uint8]] | None = None
         self._hidden: weakref.WeakSet[layers.Layer] = weakref.WeakSet()
         self._parts: dict[type, Any] = {}
@@ -111,6 +113,11 @@ class Session:
         if kind not in self._parts:
             self._parts[kind] = kind(self)
         return self._parts[kind]
+
+    def unsaved(self) -> list[str]:
+        """Say what closing the viewer would lose, and how to save it, as the parts see it."""
+        parts = (part for part in self._parts.values() if hasattr(part, "unsaved"))
+        return [sentence for part in parts for sentence in part.unsaved()]
 
     def set_model(self, model: "Model | None", class_map: NDArray[np.uint8] | None = None) -> None:
         """Publish a model, with its classes for all of the chosen image if they are known."""
@@ -171,7 +178,8 @@ class Session:
             under = [*source.layers, *(c for c in source.companions.values() if c not in drawn)]
             place_at = max(stack.index(other) for other in under if other in stack) + 1
             with stack.selection.events.active.blocker(self._on_activated):
-                stack.insert(place_at, layer)
+                stack.append(layer)  # Inserting it lower down trips napari's list of layers up.
+                stack.move(len(stack) - 1, place_at)
                 if active:
                     stack.selection.active = active
                     active.mode = mode

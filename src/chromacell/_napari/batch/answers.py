@@ -9,17 +9,36 @@ from chromacell.image import UNNAMED_AXIS, Image
 
 
 class Answers(NamedTuple):
-    """Axes as `RunSettings` takes them, and a pixel size. Empty where the file is right."""
+    """What differs from the file. All is empty where the file is right.
+
+    Parameters
+    ----------
+    axes
+        As `RunSettings` takes them.
+    corrected
+        Sizes in place of the file's own, which overrule those of the other files too.
+    assumed
+        Sizes that the file lacks, which go only to files that lack them too.
+    """
 
     axes: str | None = None
-    spacing: Mapping[str, float] = {}
+    corrected: Mapping[str, float] = {}
+    assumed: Mapping[str, float] = {}
 
     @property
     def text(self) -> str:
-        size = " × ".join(f"{self.spacing[axis]:g}" for axis in "XZ" if axis in self.spacing)
-        return " and ".join(
-            [f"{size} µm pixels"] * bool(size) + [f"axes {self.axes}"] * bool(self.axes)
-        )
+        """A line for each kind of answer."""
+        lines = [f"Use axes {self.axes}"] if self.axes else []
+        for sizes, where in (
+            (self.corrected, "for every file"),
+            (self.assumed, "if a file has none"),
+        ):
+            lines += [
+                f"Use a {sizes[axis]:g} µm {name} {where}"
+                for axis, name in (("X", "pixel"), ("Z", "Z step"))
+                if axis in sizes
+            ]
+        return "\n".join(lines)
 
 
 def compare_with_file(image: Image, path: Path | None, scene: int | None) -> Answers:
@@ -32,7 +51,10 @@ def compare_with_file(image: Image, path: Path | None, scene: int | None) -> Ans
         pairs = list(zip(stored.axes, image.axes, strict=True))
         only_named = all(old in (new, UNNAMED_AXIS) for old, new in pairs)
         axes = "".join(new for old, new in pairs if old == UNNAMED_AXIS or not only_named)
-    same = all(
-        math.isclose(size, stored.spacing.get(axis, 0)) for axis, size in image.spacing.items()
-    )
-    return Answers(axes, {} if same else dict(image.spacing))
+    assumed = {axis: size for axis, size in image.spacing.items() if axis not in stored.spacing}
+    corrected = {
+        axis: size
+        for axis, size in image.spacing.items()
+        if not math.isclose(size, stored.spacing.get(axis, size))
+    }
+    return Answers(axes, corrected, assumed)

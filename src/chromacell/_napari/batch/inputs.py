@@ -62,7 +62,7 @@ class Inputs(QWidget):
             panel, "The folder for the results. A run that was stopped resumes there."
         )
         self.same_answers, self.inside = QCheckBox(), QCheckBox()
-        self.same_answers.setToolTip("What you gave for the open image overrules each file's own.")
+        self.same_answers.setToolTip("Use what you gave for the open image in the run too.")
         self.inside.setToolTip("Find cells only inside the regions that are drawn on the image.")
         self.region_buttons = region_buttons(panel)
         self._folder_row = QLabel("Images"), row(self.folder, self.folder.button, stretch=0)
@@ -143,7 +143,7 @@ class Inputs(QWidget):
         if path and not proofreading:
             self.folder.suggest(path.parent)
         given = path if single else self.folder.path
-        stem = given and (given.stem if single else given.name)
+        stem = given and (given.stem.removesuffix(".ome") if single else given.name)
         self.out.suggest(given.with_name(f"{stem} results") if given and stem else None)
         for part in self._folder_row:
             part.setVisible(not single)
@@ -170,5 +170,5 @@ class Inputs(QWidget):
             )
 
     def _offer(self, answers: Answers) -> None:
-        self.same_answers.setText(f"Use {answers.text} throughout")
+        self.same_answers.setText(answers.text)
         self.same_answers.setVisible(bool(answers.text))

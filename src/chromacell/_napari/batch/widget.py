@@ -27,7 +27,6 @@ if TYPE_CHECKING:
     from chromacell.batch.job import Job
     from chromacell.batch.result import Result
     from chromacell.batch.results import Results
-    from chromacell.model.model import Model
 
 _STOPPED = "Stopped. Nothing that was finished is lost: Resume goes on from here."
 
@@ -93,7 +92,8 @@ class BatchWidget(Panel):
         def make_job(given: Answers) -> "Job":
             from chromacell.batch.job import Job
 
-            return Job(model, setup, replace(settings, axes=given.axes), given.spacing, regions)
+            with_axes = replace(settings, axes=given.axes)
+            return Job(model, setup, with_axes, given.corrected, regions, given.assumed)
 
         self._doing = "Starting…"
         self._run.start(
@@ -162,7 +162,7 @@ class BatchWidget(Panel):
         else:
             names = ", ".join(model.class_names[value] for value in setup.values)
             self.about.setText(f"Finds cells ({names}){', with types' * bool(setup.types)}.")
-        if not self._run.busy and id(self) in self.session.open_panels:
+        if not self._run.busy and self.is_open:
             self.outcome.load(self.inputs.out.path)
 
     def _on_loaded(self, results: "Results | None") -> None:
@@ -182,11 +182,5 @@ class BatchWidget(Panel):
         self._proofreading.open(results, result, label)
 
     def _open_model(self) -> None:
-        def load(path: Path) -> "Model":
-            from chromacell.model.file import load_model
-
-            return load_model(path)
-
         if path := self.ask_path("Open a model", MODEL_FILES):
-            training: Training = self.session.part(Training)
-            self.runner.start(partial(load, path), training.open_model, "Opening the model…")
+            self.open_model(path, self.session.part(Training).open_model)

@@ -18,6 +18,7 @@ from chromacell._napari.source import Source
 from chromacell._napari.view import go_to, screen_pixel, visible_box
 
 _HINT = "hint"
+_UNSURE = "The model is unsure in the ring. Pick its class and draw there."
 _SCORE_COLUMNS = {"pixels": "test pixels", "recognised": "recognised (%)", "iou": "overlap (IoU)"}
 _SPAN = 250  # pixels of the image in view around a suggested spot
 
@@ -82,12 +83,14 @@ class Checks:
         source.companions[_HINT].data = np.array([source.from_grid(spot)])
         source.companions[_HINT].visible = True
         self._session.part(Pen).take()
-        self._panel.status.say("The model is unsure in the ring. Pick its class and draw there.")
+        self._panel.status.say(_UNSURE)
 
     def _hide_hint(self, lesson: Lesson) -> None:
         source = self._session.source
         if lesson.model and source and _HINT in source.companions:
             source.companions[_HINT].visible = False
+        if self._panel.status.text == _UNSURE and not (source and _HINT in source.companions):
+            self._panel.status.say("")
 
     def _score(self) -> None:
         samples, settings = self._training.samples, self._training.settings

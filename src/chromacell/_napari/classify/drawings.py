@@ -81,6 +81,10 @@ class Drawings:
             return self._history[layer][-1]
         return shape_layers.layer_shapes(self.session.viewer, source, layer) if layer else []
 
+    def is_unfinished(self, layer: layers.Layer) -> bool:
+        """Tell whether a shape is still being drawn."""
+        return layer in self._unfinished
+
     def all_layers(self, role: str) -> Iterator[Any]:
         return (each.companions[role] for each in self.session.sources if role in each.companions)
 
@@ -91,13 +95,26 @@ class Drawings:
         ) or any(pixel_class.value in each.data for each in self.all_layers(BRUSH))
 
     def shapes_layer(self, source: Source) -> layers.Shapes:
-        """Give the image's Shapes layer, making it if there is none."""
+        """Give the image's Shapes layer. If it has none, take the user's empty one or make one."""
         if SHAPES not in source.companions:
-            where, name = source.placement(), f"{SHAPES} · {source.name}"
-            self.use(
-                source, layers.Shapes(ndim=source.layers[0].ndim, name=name, opacity=1, **where)
-            )
+            layer = next((each for each in self.free_layers(source) if not each.nshapes), None)
+            if layer is None:
+                name = f"{SHAPES} · {source.name}"
+                layer = layers.Shapes(ndim=source.layers[0].ndim, name=name, opacity=1)
+            place(layer, source.placement())
+            self.use(source, layer)
         return source.companions[SHAPES]
+
+    def free_layers(self, source: Source) -> list[layers.Shapes]:
+        """List the user's own Shapes layers that could hold an image's samples, top first."""
+        return [
+            layer
+            for layer in reversed(self.session.viewer.layers)
+            if isinstance(layer, layers.Shapes)
+            and layer.visible
+            and layer.ndim == source.layers[0].ndim
+            and not self.session.owner(layer)
+        ]
 
     def brush_layer(self, source: Source) -> layers.Labels:
         """Give the image's layer of brush strokes, making it if there is none."""

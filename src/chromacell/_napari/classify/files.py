@@ -42,24 +42,14 @@ class SampleFiles:
         self.samples_button.native.setMenu(self.menu)
 
     def open_model(self, path: Path) -> None:
-        def load() -> Model:
-            from chromacell.model.file import load_model
-
-            return load_model(path)
-
         def carry_on(model: Model) -> None:
             self._panel.status.say(f"Opened {path.name}. Draw more to teach it more.")
             self._training.open_model(model)
 
-        self._panel.runner.start(load, carry_on, "Opening the model…")
+        self._panel.open_model(path, carry_on)
 
     def save_model(self, path: Path) -> None:
-        def save() -> None:
-            if model := self._session.model:
-                model.save(path)
-                self._panel.status.say(f"Saved {path.name}.")
-
-        self._loop.when_learned(save)
+        self._loop.when_learned(partial(self._panel.save_model, path))
 
     def import_shapes(self, path: Path) -> None:
         from chromacell.io.drawings import read_shapes
@@ -74,11 +64,13 @@ class SampleFiles:
         from chromacell.io.drawings import write_shapes
 
         classes = list(self._training.classes)
-        drawing = self._training.drawings.read(self._session.require_source())
+        source = self._session.require_source()
+        drawing = self._training.drawings.read(source)
         unclassed = [shape for shape in drawing.shapes if not shape.class_name]
         if not (shapes := [*unclassed, *drawing.all_shapes(classes)]):
             raise ValueError("Nothing is drawn on this image, so there are no shapes to save.")
         write_shapes(path, shapes, classes)
+        self._session.saved.add(e for e in self._training.samples if e.name == source.name)
         self._panel.status.say(f"Saved {len(shapes)} shapes to {path.name}.")
 
     def import_table(self, path: Path) -> None:

@@ -12,6 +12,8 @@ from psygnal import Signal
 
 from chromacell._napari.classify.drawings import BRUSH, SHAPES, Drawings, renamed
 from chromacell._napari.classify.lesson import Lesson, usable
+from chromacell._napari.dialogs import listed
+from chromacell._napari.saved import pixels_key
 from chromacell._napari.session import Session
 from chromacell._napari.shape_layers import drawable, same_shape
 from chromacell._napari.source import Source
@@ -47,10 +49,11 @@ class Training:
         self._samples: dict[Source, Samples] = {}
         self._edited: set[Source] = set(session.sources)
         self._replaced: set[Source] = set()
+        self._unread: set[Source] = set()  # Drawn on since the last lesson.
         self._strangers: set[tuple[Samples, Source]] = set()
         self._learned_from: object = None
         self._cells: Mapping[str, Any] = {}
-        self.drawings.edited.connect(self._touch)
+        self.drawings.edited.connect(self._on_drawn)
         self.classes.renamed.connect(self._rename)
         self.classes.changed.connect(self._restyle)
         session.image_changed.connect(self._reread)
@@ -83,6 +86,9 @@ class Training:
         if unclassed := sum(not shape.class_name for shape in self.drawings.shapes(source)):
             return f"{unclassed} of the shapes have no class. Select them, then click a class."
         if not (samples := self.samples):
+            for layer in self.drawings.free_layers(source):
+                if layer.nshapes:
+                    return f"To learn from “{layer.name}”, select shapes in it and click a class."
             return "Click a class, then drag over a few examples of it in the image."
         if self.problem:
             return str(self.problem)
@@ -92,6 +98,14 @@ class Training:
         if missed := [each.name for each in samples if not len(each.classes)]:
             text += f" The shapes on {missed[0]} lie off the image."
         return text
+
+    def unsaved(self) -> list[str]:
+        own = [each for source, each in self._samples.items() if not source.is_example]
+        saved = self._session.saved
+        names = [each.name for each in (*self.kept, *own) if each.shapes and each not in saved]
+        names += [source.name for source in self._unread if not source.is_example]
+        remedy = "“Save model” keeps it."
+        return [f"The drawing on {listed(names)} is not saved. {remedy}"] if names else []
 
     def keep(self, samples: Samples, classes: Sequence[PixelClass]) -> None:
         """Add samples that have no image, such as a table's."""
@@ -138,6 +152,7 @@ class Training:
         self._samples, self._learned_from = lesson.samples, lesson.learned_from
         self._edited.clear()
         self._replaced.clear()
+        self._unread.clear()
         self._strangers |= {(kept, source) for kept, source, _ in lesson.suspects}
         for kept, source in lesson.recognised:
             self._hand_back(kept, source)
@@ -156,11 +171,10 @@ class Training:
         self.drawings.renumber(moved)
         for shape in (shape for each in model.samples for shape in each.shapes):
             self.classes.add(shape.class_name)  # It has no pixels if it lay off the image.
-        known = {each.values.tobytes() for each in model.samples}
-        closed = [
-            _renumbered(each, moved) for each in self.kept if each.values.tobytes() not in known
-        ]
+        known = set(map(pixels_key, model.samples))
+        closed = [_renumbered(each, moved) for each in self.kept if pixels_key(each) not in known]
         self.kept = [*model.samples, *closed]
+        self._session.saved.note(model)
         self._samples, self._edited = {}, set(self._session.sources)
         names = {each.name for each in fields(TrainSettings)}
         with suppress(ValueError):  # A hue or cluster model has settings of another kind.
@@ -204,6 +218,10 @@ class Training:
     def _touch(self, source: Source) -> None:
         self._edited.add(source)
         self.outdated.emit()
+
+    def _on_drawn(self, source: Source) -> None:
+        self._unread.add(source)
+        self._touch(source)
 
     def _reread(self, source: Source) -> None:
         self._replaced.add(source)

@@ -22,7 +22,6 @@ from chromacell._napari.overlay import Overlay
 from chromacell._napari.panel import (
     Panel,
     folded,
-    has_widget,
     heading,
     open_widget,
     plain_text,
@@ -122,7 +121,7 @@ class ClassifyWidget(Panel):
         )
 
     def _apply(self) -> None:
-        if self.session.require_source().is_slide and has_widget(_BATCH):
+        if self.session.require_source().is_slide:
             open_widget(self.session.viewer, _BATCH)
         self.apply.run(self.overlay)
 

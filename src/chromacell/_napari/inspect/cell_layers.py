@@ -19,7 +19,17 @@ from chromacell._napari.source import Source
 from chromacell._napari.view import go_to, screen_pixel, visible_box
 
 LABELS, OUTLINES = "cells", "outlines"
-_IN_THE_WAY = ("classes", "samples", "brush", "confidence", "unfamiliar", "hues", "clusters")
+_IN_THE_WAY = (
+    "classes",
+    "samples",
+    "brush",
+    "confidence",
+    "unfamiliar",
+    "hues",
+    "clusters",
+    "finished",
+    "hint",
+)
 _LINE_WIDTH = 1.6  # in pixels of the screen
 _MOST_COLORS = 2**16 - 2  # that a colormap of napari's holds
 _CELLS_ACROSS = 6

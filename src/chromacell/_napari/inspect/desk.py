@@ -1,13 +1,15 @@
 """The cells of every open image. They outlast the widget, and edited ones outlast their image."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from psygnal import Signal
 from qtpy.QtCore import QTimer
 
 from chromacell._napari.background import after_pause
+from chromacell._napari.dialogs import listed
 from chromacell._napari.inspect.coloring import distinct_color
 from chromacell._napari.inspect.proof import Proof
 from chromacell._napari.inspect.queue import Queue
@@ -20,6 +22,7 @@ if TYPE_CHECKING:
     from chromacell.cells.editor import CellEditor, Change
 
 _MOST_EXAMPLES_AT_ONCE = 500
+_Key = Source | tuple[Path, int | None, str]
 
 
 class Desk:
@@ -31,7 +34,7 @@ class Desk:
 
     def __init__(self, session: Session) -> None:
         self._session = session
-        self._proofs: dict[Hashable, Proof] = {}
+        self._proofs: dict[_Key, Proof] = {}
         self.setups: Setups = session.part(Setups)
         self.sheet, self.queue = Sheet(), Queue()
         self.proof: Proof | None = None
@@ -52,6 +55,15 @@ class Desk:
 
     def held(self, source: Source) -> Proof | None:
         return self._proofs.get(_key(source))
+
+    def unsaved(self) -> list[str]:
+        names = [
+            key.name if isinstance(key, Source) else key[-1]
+            for key, proof in self._proofs.items()
+            if proof.is_unsaved and (proof.is_edited or proof.keep)
+        ]
+        remedy = "“Files > Save edited cells” in “Inspect cells” keeps them."
+        return [f"The cell edits on {listed(names)} are not saved. {remedy}"] if names else []
 
     def require_proof(self) -> Proof:
         if self.proof is None:
@@ -178,6 +190,6 @@ class Desk:
         self.sheet.load(self.proof.table if self.proof else None, colors, same_cells)
 
 
-def _key(source: Source) -> Hashable:
+def _key(source: Source) -> _Key:
     """Tell images apart, so that a file that is closed and opened again finds its edits."""
     return (source.path, source.scene, source.name) if source.path else source

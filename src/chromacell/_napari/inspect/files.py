@@ -158,10 +158,8 @@ class CellFiles:
             self._panel.status.say(f"Opened {len(proof.table):,} cells.")
 
     def _save_model(self) -> None:
-        if (model := self._session.model) is None:
-            raise ValueError("There is no model to save. Draw samples first.")
         if path := self._panel.ask_path("Save the model", MODEL_FILES, "model.chromacell"):
-            self._write(path, partial(model.save, path))
+            self._panel.save_model(path)
 
 
 def may_replace(panel: Panel, source: Source) -> bool:

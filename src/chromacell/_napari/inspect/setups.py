@@ -49,6 +49,13 @@ class Setups:
         self._is_guess, self._damage = self._is_guess and self._has(roles), None
         self._publish(setup)
 
+    def unsaved(self) -> list[str]:
+        model = self._session.model
+        examples = model.cells.get("examples") if model else None
+        if examples and examples != self._session.saved.examples:
+            return ["The examples of cell types are not saved. “Save model” keeps them."]
+        return []
+
     def learn_types(self, columns: list[str]) -> None:
         if setup := self.current():
             self._publish(replace(setup, types=self.examples.learn(columns)))

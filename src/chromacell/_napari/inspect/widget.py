@@ -153,5 +153,6 @@ class InspectWidget(Panel):
             setup = self.desk.setups.current()
         self.setup_form.follow(setup)
         image = self.session.image
-        if (setup is None and self.session.model) or (image and UNNAMED_AXIS in image.axes):
+        asks = (setup is None and self.session.model) or (image and UNNAMED_AXIS in image.axes)
+        if asks and self.is_open:
             self._setup_fold.expand(animate=False)
