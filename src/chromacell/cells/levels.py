@@ -1,7 +1,7 @@
 """Placing a mask's edges halfway between the colours on their two sides."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,6 +22,24 @@ _ROUNDING_BY_NOISE = (0.08, 0.15), (0.0, 0.25)
 _TINY = 0.005
 
 
+class Edges(NamedTuple):
+    """A mask with its edges placed, and what placed them.
+
+    Parameters
+    ----------
+    mask
+        The new mask.
+    relief
+        In pixels: lower along the pale seams between objects.
+    evidence
+        The colours as a `Contrast` gives them.
+    """
+
+    mask: Mask
+    relief: NDArray[np.float32]
+    evidence: NDArray[np.float32]
+
+
 def place_edges(
     mask: Mask,
     pixels: NDArray[Any],
@@ -29,18 +47,11 @@ def place_edges(
     contrasts: Sequence[Contrast],
     radius: float,
     hollow: bool = False,
-) -> tuple[Mask, NDArray[np.float32]]:
+) -> Edges:
     """Move a mask's edges, plane by plane.
 
     People draw samples far from edges, so a classifier knows what an object is better than where
     it ends. The colours inside and outside are taken nearby, so dim objects fare like bright ones.
-
-    Returns
-    -------
-    mask
-        The new mask.
-    relief
-        In pixels: lower along the pale seams between objects.
     """
     tones = tone(pixels)
     evidence = contrasts[0](tones)
@@ -63,4 +74,4 @@ def place_edges(
     rounding = float(np.interp(noise, *_ROUNDING_BY_NOISE))
     if rounding and tone.is_stain and not hollow:
         mask = blurred(Holes(mask, 3 * radius**2).filled, rounding * radius) > 0.55
-    return mask, np.maximum(level, 0) * (_RELIEF * radius)
+    return Edges(mask, np.maximum(level, 0) * (_RELIEF * radius), evidence)

@@ -10,12 +10,14 @@ from chromacell.cells.levels import place_edges
 from chromacell.cells.masks import Holes, Labels, Mask, among, around, commonest, kept
 from chromacell.cells.objects import split_objects
 from chromacell.cells.polish import polish_cells
+from chromacell.cells.rivals import best_outlines
 from chromacell.cells.scene import Scene, View, make_box
 from chromacell.cells.sums import bounding_boxes
 from chromacell.cells.survey import Survey, Typical
 from chromacell.image import Box
 
 _MIN_RADIUS_TO_POLISH = 5
+_MIN_RADIUS_FOR_RIVALS = 4
 
 
 class Segmented(NamedTuple):
@@ -70,18 +72,21 @@ def _objects(
     taken: Mask | None = None,
 ) -> Labels:
     classes, settings = view.maps["classes"], scene.setup.settings
-    mask, relief = among(classes, values), None
+    mask = classified = among(classes, values)
+    edges = relief = None
     if not mask.any():
         return np.zeros(mask.shape, np.int32)
     contrasts = [survey.contrasts[value] for value in values if value in survey.contrasts]
     hollow = values == scene.setup.anucleate
     if contrasts and view.pixels is not None:
-        mask, relief = place_edges(
-            mask, view.pixels, survey.tone, contrasts, typical.radius, hollow
-        )
+        edges = place_edges(mask, view.pixels, survey.tone, contrasts, typical.radius, hollow)
+        mask, relief = edges.mask, edges.relief
     if taken is not None:
         mask &= ~taken
     objects = split_objects(mask, typical, scene.steps, settings.split, settings.min_size, relief)
+    is_section = survey.tone.is_stain and not (hollow or scene.is_3d)
+    if edges and is_section and settings.split and typical.radius >= _MIN_RADIUS_FOR_RIVALS:
+        return best_outlines(objects, classified, edges, typical, settings, view.box.start)
     return np.ascontiguousarray(objects.labels if taken is None else objects.labels * ~taken)
 
 
@@ -101,7 +106,7 @@ def _whole_cells(view: View, scene: Scene, survey: Survey) -> tuple[Labels, Mask
         return labels, nuclei
     if pixels is not None and contrasts:
         cytoplasm |= nuclei
-        nuclei, _ = place_edges(nuclei, pixels, survey.tone, contrasts, typical.radius)
+        nuclei = place_edges(nuclei, pixels, survey.tone, contrasts, typical.radius).mask
         nuclei &= cytoplasm
     labels = join_cells(nuclei, cytoplasm, typical, scene.steps, setup.settings, survey.red_cell)
     # A gap in a nucleus belongs to it, unless the classifier saw cytoplasm there.
