@@ -8,8 +8,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from napari.components import ViewerModel
-from qtpy.QtCore import Qt
-from qtpy.QtWidgets import QLabel
 
 from chromacell._napari.background import Runner, after_pause
 from chromacell._napari.batch.answers import Answers
@@ -19,7 +17,7 @@ from chromacell._napari.batch.outcome import Outcome
 from chromacell._napari.classify.training import Training
 from chromacell._napari.forms import SettingsForm
 from chromacell._napari.inspect.desk import Desk
-from chromacell._napari.panel import MODEL_FILES, Panel, folded, heading, row
+from chromacell._napari.panel import MODEL_FILES, Panel, folded, heading, plain_text, row
 from chromacell.batch.settings import RunSettings
 from chromacell.shapes import Shape
 
@@ -40,9 +38,7 @@ class BatchWidget(Panel):
         self._run, self._doing = Runner(), ""
         self.status.follow(self._run)
         self.inputs, self.outcome = Inputs(self), Outcome(self, self._reopen)
-        self.about = QLabel()
-        self.about.setTextFormat(Qt.TextFormat.PlainText)
-        self.about.setWordWrap(True)
+        self.about = plain_text("")
         self.model_button = self.button("Open model…", "Run a saved model.", self._open_model)
         self.run_button = self.button(
             "Run",
@@ -59,8 +55,7 @@ class BatchWidget(Panel):
         self.add(self.run_button, heading("Results: click a row to proofread it"))
         self.add(self.outcome.tabs, stretch=1)
         self.add(self.outcome.buttons)
-        self._soon = after_pause(50, self.guarded(self._refresh))
-        self._soon.setParent(self.native)
+        self._soon = after_pause(50, self.guarded(self._refresh), self.native)
         for signal in (self.session.changed, self.frame.opened, self.inputs.out.textChanged):
             signal.connect(self._on_change)
         self.frame.opened.connect(partial(self._desk.attend, "batch"))
@@ -90,10 +85,10 @@ class BatchWidget(Panel):
         paths, regions, answers = self.inputs.paths(), self.inputs.regions(), self.inputs.answers()
 
         def make_job(given: Answers) -> "Job":
-            from chromacell.batch.job import Job
+            from chromacell.batch.job import Job, as_assumed
 
-            with_axes = replace(settings, axes=given.axes)
-            return Job(model, setup, with_axes, given.corrected, regions, given.assumed)
+            spacing = {**given.corrected, **as_assumed(given.assumed)}
+            return Job(model, setup, replace(settings, axes=given.axes), spacing, regions)
 
         self._doing = "Starting…"
         self._run.start(
