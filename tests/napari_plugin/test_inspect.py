@@ -16,7 +16,7 @@ from chromacell._napari.inspect.regions import INSIDE, LEFT_OUT, Regions
 from chromacell._napari.inspect.widget import InspectWidget
 from chromacell._napari.view import go_to
 from chromacell.io.tables import read_table
-from tests.napari_plugin.cell_scenes import CENTRES, answer, model, picture
+from tests.napari_plugin.cell_scenes import CENTRES, COLORS, answer, model, picture
 from tests.napari_plugin.user import choose, click, settle
 
 
@@ -174,7 +174,8 @@ def test_counts_leave_out_both_the_cells_and_the_area_that_are_marked(widget):
 
 
 def test_a_slide_is_previewed_where_the_view_is_and_survives_being_closed(viewer_model):
-    tile = np.pad(picture(), ((0, 904), (0, 864), (0, 0)), mode="edge")
+    tile = np.full((1024, 1024, 3), COLORS[0], np.uint8)
+    tile[:120, :160] = picture()
     read = set()
 
     def block(block_id=None):

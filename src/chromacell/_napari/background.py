@@ -109,9 +109,11 @@ class Runner:
             self.failed.emit(error)
 
 
-def after_pause(milliseconds: int, call: Callable[[], object]) -> QTimer:
-    """Make a timer that calls once, a pause after the last of many ``start()`` calls."""
-    timer = QTimer()
+def after_pause(
+    milliseconds: int, call: Callable[[], object], owner: QObject | None = None
+) -> QTimer:
+    """Make a timer that calls once, a pause after the last ``start()``, while `owner` lasts."""
+    timer = QTimer(owner)
     timer.setSingleShot(True)
     timer.setInterval(milliseconds)
     timer.timeout.connect(call)

@@ -62,8 +62,7 @@ class ImagePicker(QWidget):
         self._session.changed.connect(self._show)
         self._session.sources_changed.connect(self._show)
         self._shown: object = None
-        self._newest = after_pause(0, panel.guarded(self._welcome))
-        self._newest.setParent(self)
+        self._newest = after_pause(0, panel.guarded(self._welcome), self)
         self._session.changed.connect(self._on_change)
         self._answers: corrections.Answers = self._session.part(corrections.Answers)
         self._framed = self._extent()

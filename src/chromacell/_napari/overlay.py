@@ -70,8 +70,7 @@ class Overlay:
         panel.status.follow(self._applier)
         panel.status.follow(self._previewer)
         self._applier.finished.connect(self._on_view_changed)
-        self._settled = after_pause(40, self.refresh)
-        self._settled.setParent(panel.native)
+        self._settled = after_pause(40, self.refresh, panel.native)
         viewer = self._session.viewer
         camera, dims = viewer.scene.camera.events, viewer.dims.events
         for event in (

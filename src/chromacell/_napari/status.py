@@ -34,8 +34,7 @@ class StatusLine(QWidget):
         self._runners: list[Runner] = []
         self._task = ""
         self._said = "", ""
-        self._patience = after_pause(400, self._show_progress)
-        self._patience.setParent(self)
+        self._patience = after_pause(400, self._show_progress, self)
         self._show_progress()
 
     @property

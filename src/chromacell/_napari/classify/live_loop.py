@@ -27,8 +27,7 @@ class LiveLoop:
         self._open = True
         self._image = panel.session.image
         self._then: Callable[[], object] | None = None
-        self._soon = after_pause(0, self._learn)
-        self._soon.setParent(panel.native)
+        self._soon = after_pause(0, self._learn, panel.native)
         panel.status.follow(self._runner)
         panel.status.cancelled.connect(self._forget_request)
         panel.frame.opened.connect(self._on_opened)
@@ -36,8 +35,7 @@ class LiveLoop:
         self._training.outdated.connect(self._outdate)
         self._runner.failed.connect(self._forget_request)
         self._outdate()
-        self._shown = after_pause(50, self._warm)
-        self._shown.setParent(panel.native)
+        self._shown = after_pause(50, self._warm, panel.native)
         self._shown.start()
 
     def _warm(self) -> None:

@@ -56,8 +56,7 @@ class CellLayers:
         self._colored: tuple[Any, ...] = (None,)
         self._was_active: Any = None
         self._open = True
-        self._soon = after_pause(15, self._draw)
-        self._soon.setParent(panel.native)
+        self._soon = after_pause(15, self._draw, panel.native)
         viewer, sheet = self._session.viewer, self._desk.sheet
         camera, dims = viewer.scene.camera.events, viewer.dims.events
         for signal in (
@@ -65,7 +64,7 @@ class CellLayers:
             *(dims.point, dims.order, dims.ndisplay),
             *(sheet.rows_changed, sheet.selection_changed, sheet.recolored),
         ):
-            signal.connect(self._on_change)
+            signal.connect(self.redraw)
         sheet.rows_changed.connect(self._refresh_labels)
         sheet.visited.connect(self._visit)
         self._desk.attended.connect(self._on_opened)
@@ -92,9 +91,6 @@ class CellLayers:
             layer.refresh()
 
     def redraw(self) -> None:
-        self._on_change()
-
-    def _on_change(self) -> None:
         if self._open:
             self._soon.start()
 
@@ -210,7 +206,7 @@ class CellLayers:
             self._open, self._presented = opened, None
             if not opened:
                 self._step_back()
-            self._on_change()
+            self.redraw()
 
     def _step_back(self) -> None:
         source = self._session.source

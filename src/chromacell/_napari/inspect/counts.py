@@ -46,8 +46,7 @@ class Counts(QWidget):
         layout.addWidget(self.buttons)
         self._runner = Runner()
         panel.status.follow(self._runner)
-        self._soon = after_pause(50, panel.guarded(self._count))
-        self._soon.setParent(self)
+        self._soon = after_pause(50, panel.guarded(self._count), self)
         self._desk.sheet.rows_changed.connect(self._on_change)
         self._regions.changed.connect(self._on_change)
 

@@ -5,12 +5,12 @@ from functools import partial
 import pandas as pd
 from qtpy.QtCore import Qt
 from qtpy.QtGui import QColor
-from qtpy.QtWidgets import QLabel, QLineEdit, QVBoxLayout, QWidget
+from qtpy.QtWidgets import QLineEdit, QVBoxLayout, QWidget
 
 from chromacell._napari.inspect.coloring import distinct_color
 from chromacell._napari.inspect.desk import Desk
 from chromacell._napari.inspect.frame_table import FrameTable
-from chromacell._napari.panel import Panel, row
+from chromacell._napari.panel import Panel, plain_text, row
 
 _HINT = "Click a cell, then its type here or the type's number key. A few of each are enough."
 
@@ -23,8 +23,7 @@ class Differential(QWidget):
         self._panel = panel
         self._desk: Desk = panel.session.part(Desk)
         self._names: list[str] = []
-        self.table, self.name_box, hint = FrameTable(), QLineEdit(), QLabel(_HINT)
-        hint.setWordWrap(True)
+        self.table, self.name_box, hint = FrameTable(), QLineEdit(), plain_text(_HINT)
         self.name_box.setPlaceholderText("New type, then Enter")
         self.name_box.setToolTip("Add a type. The selected cells become its first examples.")
         self.name_box.returnPressed.connect(panel.guarded(self._add))

@@ -25,11 +25,9 @@ class Finder:
         self._tried: Request | None = None
         self._at_opening: WeakKeyDictionary[Proof, Request | None] = WeakKeyDictionary()
         self._asked = False
-        self._open = True
-        self._soon = after_pause(120, panel.guarded(self._check))
-        self._soon.setParent(panel.native)
+        self._soon = after_pause(120, panel.guarded(self._check), panel.native)
         panel.status.follow(self._runner)
-        panel.frame.opened.connect(self._on_opened)
+        panel.frame.opened.connect(self._on_change)
         self._session.changed.connect(self._on_change)
         self._desk.sheet.rows_changed.connect(self._on_change)
         viewer = self._session.viewer
@@ -125,16 +123,12 @@ class Finder:
         self._panel.status.say(_report(new))
 
     def _on_change(self) -> None:
-        if self._open:
+        if self._panel.is_open:
             self._soon.start()
 
     def _on_view_changed(self) -> None:
         if self._desk.proof is None or self._desk.proof.is_preview:
             self._on_change()
-
-    def _on_opened(self, opened: bool) -> None:
-        self._open = opened
-        self._on_change()
 
 
 def _replacing(source: Source) -> str:

@@ -37,8 +37,7 @@ class _GalleryModel(SheetModel):
         self.runner.failed.connect(panel.status.fail)
         self.crops: LRUCache[int, QPixmap] = LRUCache(_CROPS_KEPT)
         self.wanted: dict[int, None] = {}
-        self._soon = after_pause(10, self._fetch)
-        self._soon.setParent(self)
+        self._soon = after_pause(10, self._fetch, self)
 
     def reload(self) -> None:
         self.runner.cancel()

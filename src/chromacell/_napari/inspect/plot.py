@@ -31,8 +31,7 @@ class Plot(QWidget):
         self._layout.addStretch()
         self._loader = Runner()
         panel.status.follow(self._loader)
-        self._soon = after_pause(0, self._draw)
-        self._soon.setParent(self)
+        self._soon = after_pause(0, self._draw, self)
         for signal in (sheet.rows_changed, sheet.selection_changed, sheet.recolored):
             signal.connect(self._on_change)
         self.x_column.activated.connect(self._on_change)

@@ -49,10 +49,8 @@ class InspectWidget(Panel):
         self._add_shortcuts()
         self.desk.said.connect(self.status.say)
         self.desk.queue.failed.connect(self.status.fail)
-        self._soon = after_pause(0, self._show_setup)
-        self._visit_soon = after_pause(20, self._visit)
-        for timer in (self._soon, self._visit_soon):
-            timer.setParent(self.native)
+        self._soon = after_pause(0, self._show_setup, self.native)
+        self._visit_soon = after_pause(20, self._visit, self.native)
         self.session.changed.connect(self._on_change)
         self.frame.opened.connect(partial(self.desk.attend, "inspect"))
         self.frame.opened.connect(self._on_change)

@@ -29,8 +29,7 @@ class UnsupervisedPanel(Panel):
         self.save_button = self.button(
             "Save model…", "Save it, to run on other images or with the command.", self._save
         )
-        self._soon = after_pause(15, self.guarded(self._learn))
-        self._soon.setParent(self.native)
+        self._soon = after_pause(15, self.guarded(self._learn), self.native)
         self._wants_all = False
 
     @property
