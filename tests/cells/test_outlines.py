@@ -5,8 +5,8 @@ import pytest
 from scipy import ndimage
 
 import chromacell as cc
-from tests.benchmarks.protocol import class_ious, load_set
-from tests.cells.drawing import CYTOPLASM, NUCLEUS, RED_CELL, crowd, drawn, stained
+from tests.benchmarks.protocol import aggregated_jaccard, class_ious, load_set
+from tests.cells.drawing import CYTOPLASM, NUCLEUS, RED_CELL, ball, crowd, drawn, stained
 from tests.shared_data import needs_data
 
 CELL = (CYTOPLASM, (70, 70), 32), (NUCLEUS, (66, 74), 15)
@@ -78,6 +78,45 @@ def test_dim_and_bright_nuclei_both_get_their_true_size():
     too_wide = ndimage.binary_dilation(truth, iterations=3)
     areas = cc.find_cells(too_wide, 1, image=image + 20_000).table["area_px"]
     assert areas.tolist() == pytest.approx([truth.sum() / 16] * 16, rel=0.15)
+
+
+def section(*ellipses):
+    """Stain (centre, radii, density) nuclei above a row of plain ones. The mask is too wide."""
+    plain = [((110, x), 13, 1.0) for x in range(25, 200, 40)]
+    truth, density = np.zeros((140, 210), int), np.zeros((140, 210))
+    for label, (centre, radii, stain) in enumerate([*ellipses, *plain], 1):
+        inside = ball(truth.shape, centre, radii)
+        truth[inside], density[inside] = label, stain
+    image = 220 * np.exp(-ndimage.gaussian_filter(density, 0.8))
+    image = np.random.default_rng(0).normal(image, 2)
+    return image, ndimage.binary_dilation(truth, iterations=2), truth
+
+
+def test_nuclei_with_no_waist_part_at_the_pale_seam_between_them():
+    image, mask, truth = section(*[((45, x), (18, 9), 1.0) for x in (60, 76, 92)])
+    image[:70, [68, 84]] += 0.35 * (220 - image[:70, [68, 84]])
+    labels = cc.find_cells(mask, 1, image=image).labels
+    assert len(set(labels[45, [60, 76, 92]]) - {0}) == 3
+    assert aggregated_jaccard(labels, truth) > 0.85
+    assert len(set(cc.find_cells(mask, 1, image=image, split=0).labels[45, [60, 76, 92]])) == 1
+
+
+def test_a_pale_nucleus_with_dark_clumps_comes_out_whole():
+    image, mask, truth = section(((45, 60), 15, 0.35))
+    clumps = ball(truth.shape, (45, 52), 6) | ball(truth.shape, (45, 68), 6)
+    image[clumps] *= 0.7
+    mask[:70] = clumps[:70]
+    labels = cc.find_cells(mask, 1, image=image).labels
+    assert aggregated_jaccard(labels[:70], truth[:70]) > 0.85
+
+
+def test_clear_nuclei_of_odd_size_and_shape_keep_their_outlines():
+    bent = ((25, 150), (7, 30), 1.0), ((45, 174), (25, 7), 1.0)
+    image, mask, truth = section(((45, 50), 36, 1.0), ((45, 105), 6, 1.0), *bent)
+    labels = cc.find_cells(mask, 1, image=image).labels
+    assert np.mean((labels > 0) != (truth > 0)) < 0.02
+    assert (labels == labels[45, 50]).sum() == pytest.approx((truth == 1).sum(), rel=0.05)
+    assert labels[45, 105] > 0
 
 
 @needs_data

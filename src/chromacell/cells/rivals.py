@@ -18,10 +18,11 @@ from chromacell.cells.survey import Typical
 
 # Lengths are in radii of a typical nucleus.
 _SMOOTHING = 0.08
-_SEED_PITCH = 0.8
+_SEED_PITCH = 0.65
 _SEED_RADII = (0.5, 0.8, 1.3)
 _SURE = 0.78  # an object with this much support has no rivals
 _MAX_OVERLAP = 0.2
+_MIN_RIVAL = 0.2  # of a typical nucleus: smaller curves settle on grains of chromatin
 _MAX_LOG_SIZE = 2.0
 # An outline convinces if the sum of these traits, so weighted, is above the bar.
 _WEIGHTS = {
@@ -29,7 +30,7 @@ _WEIGHTS = {
     "steepness": 0.08,
     "hollowness": -0.24,
     "raggedness": -0.19,
-    "size": 0.05,
+    "size": 0.08,
     "odd size": -0.056,
     "stain": -0.13,
     "classified": 0.15,
@@ -52,7 +53,9 @@ def best_outlines(
     `origin` is the window's place in the image, so that overlapping windows try the same curves.
     """
     labels, radius = objects.labels[0], typical.radius
-    stain = blurred(edges.evidence, max(_SMOOTHING * radius, 1))[0]
+    # On this scale, the rim of a pale nucleus counts for more than the grain of a dark one.
+    stain = 1.5 * np.log1p(np.maximum(edges.evidence, -0.2))
+    stain = blurred(stain, max(_SMOOTHING * radius, 1))[0]
     slopes = _slopes(stain, radius)
     maps = np.stack([stain, classified[0], edges.mask[0]], axis=-1, dtype=np.float32)
     own = _patches(labels)
@@ -69,11 +72,14 @@ def best_outlines(
     is_small = np.diff(own.ends) < CellSettings.min_size * typical.size
     own_scores[is_small] = np.maximum(own_scores[is_small], 1e-6)
     scores = _scores(_traits(rivals, slopes, maps, typical))
-    scores[np.diff(rivals.ends) < max(settings.min_size * typical.size, 3 * MIN_PIXELS)] = 0
+    least = max(max(settings.min_size, _MIN_RIVAL) * typical.size, 3 * MIN_PIXELS)
+    scores[np.diff(rivals.ends) < least] = 0
     both = Patches(
         np.r_[own.pixels, rivals.pixels], np.r_[own.ends, own.ends[-1] + rivals.ends[1:]]
     )
-    return _winners(both, np.r_[own_scores, scores], labels.size).reshape(objects.labels.shape)
+    scores = np.r_[own_scores, scores]
+    order = np.argsort(-scores, kind="stable")[: np.count_nonzero(scores > 0)]
+    return _paint(*both, order, labels.size).reshape(objects.labels.shape)
 
 
 def _slopes(values: NDArray[np.float32], radius: float) -> NDArray[np.complex64]:
@@ -182,27 +188,34 @@ def _means(
     return rims, inners, likeness
 
 
-def _winners(patches: Patches, scores: NDArray[np.float64], size: int) -> Labels:
-    """Paint the convincing patches, the best first, and number them from the top down."""
-    order = np.argsort(-scores, kind="stable")[: np.count_nonzero(scores > 0)]
-    labels, winners = _paint(*patches, order, size)
-    ranks = patches.pixels[patches.ends[winners]].argsort(kind="stable").argsort()
-    return np.r_[0, ranks + 1].astype(np.int32).take(labels)
-
-
 @njit(nogil=True, cache=True)
 def _paint(
     pixels: NDArray[np.int32], ends: NDArray[np.int64], order: NDArray[np.int64], size: int
-) -> tuple[Labels, NDArray[np.int64]]:
-    labels, winners = np.zeros(size, np.int32), np.empty(len(order), np.int64)
-    count = 0
+) -> Labels:
+    """Paint the patches that find room, in this order, and number them from the top down."""
+    labels = np.zeros(size, np.int32)
+    covered, numbers = np.zeros(len(ends), np.int64), np.zeros(len(ends), np.int32)
     for index in order:
         patch, taken = pixels[ends[index] : ends[index + 1]], 0
         for pixel in patch:
             taken += labels[pixel] > 0
-        if taken < _MAX_OVERLAP * len(patch):
-            winners[count] = index
+        if taken >= _MAX_OVERLAP * len(patch):
+            continue
+        for pixel in patch:
+            covered[labels[pixel]] += 1
+        for pixel in patch:
+            other = labels[pixel]
+            if not other:
+                labels[pixel] = index + 1
+            elif 2 * covered[other] > ends[other] - ends[other - 1]:
+                # What lies mostly inside a nucleus is a part of it, such as a nucleolus.
+                for inner in pixels[ends[other - 1] : ends[other]]:
+                    labels[inner] = index + 1 if labels[inner] == other else labels[inner]
+            covered[other] = 0
+    count = 0
+    for pixel in range(size):
+        if labels[pixel] and not numbers[labels[pixel]]:
             count += 1
-            for pixel in patch:
-                labels[pixel] = labels[pixel] or count
-    return labels, winners[:count]
+            numbers[labels[pixel]] = count
+        labels[pixel] = numbers[labels[pixel]]
+    return labels
