@@ -1,10 +1,22 @@
 """Fixtures for tests that need napari."""
 
+from functools import cache
+from unittest import mock
+
 import pytest
 
 
+@pytest.fixture(scope="session")
+def _examples_made_once():
+    """Painting the sample smear takes a second, and no widget changes it."""
+    from chromacell.synthetic.examples import EXAMPLES
+
+    with mock.patch.dict(EXAMPLES, {key: cache(make) for key, make in EXAMPLES.items()}):
+        yield
+
+
 @pytest.fixture
-def viewer_model(qapp):
+def viewer_model(qapp, _examples_made_once):
     """A viewer with no window, which is enough for most widgets and ten times as quick."""
     import npe2
     from napari.components import ViewerModel
@@ -14,7 +26,7 @@ def viewer_model(qapp):
 
 
 @pytest.fixture
-def window(make_napari_viewer, qtbot):
+def window(make_napari_viewer, qtbot, _examples_made_once):
     """A real viewer on a laptop's screen, with the plugin registered."""
     import npe2
 

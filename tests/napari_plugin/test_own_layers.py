@@ -1,6 +1,7 @@
-"""Classifying from a Shapes layer that the user made, with no classes in it."""
+"""Classifying with layers that the user made."""
 
 import numpy as np
+import pytest
 
 from chromacell._napari.classify.widget import ClassifyWidget
 from tests.napari_plugin.cell_scenes import BOXES, NAMES, picture, true_classes
@@ -37,3 +38,11 @@ def test_shapes_are_left_alone_until_they_are_selected_and_given_a_class(viewer_
         shapes.selected_data = {index}
         pick_class(widget, name)
     assert accuracy(widget) > 0.98
+
+
+def test_typing_the_z_step_leaves_the_pixel_size_exact(viewer_model):
+    where = {"scale": (1, 0.051487, 0.051487), "units": "µm", "axis_labels": tuple("ZYX")}
+    viewer_model.add_image(np.zeros((3, 8, 8), np.uint8), **where)
+    widget = ClassifyWidget(viewer_model)
+    widget.picker.z_step.setValue(0.4)
+    assert widget.session.image.spacing == pytest.approx({"Z": 0.4, "Y": 0.051487, "X": 0.051487})

@@ -132,8 +132,12 @@ def test_the_demo_is_overlaid_and_every_widget_fits_and_explains_itself(window):
     classify = launch.set_up(window, ["missing.png"], demo=True)
     wait_until(lambda: classify.session.class_map is not None)
     assert "missing.png" in classify.status.text
+    click(classify.checks.spot_button)
+    settle(classify)
     click(classify.cells_button)
     wait_until(lambda: any("Inspect cells" in name for name in window.window.dock_widgets))
+    wait_until(lambda: "outlines" in classify.session.source.companions)
+    assert not classify.session.source.companions["hint"].visible
     others = [open_widget(window, name) for name in ("Cluster colours", "Segment by hue")]
     hue = others[-1]
     click(hue.apply.button)
