@@ -97,6 +97,21 @@ def test_platelets_are_no_cells_beside_red_cells(white_cells, refine):
     assert len(find(classes, **options, diameter=12).table) == white_cells + 3
 
 
+@pytest.mark.parametrize(
+    "others",
+    [
+        [((y, 170), (12, 150)) for y in range(70, 400, 36)],
+        [((y, x), 45) for y in (130, 280) for x in (80, 240)],
+    ],
+    ids=["streaks", "a few large discs"],
+)
+def test_small_cells_are_kept_beside_stained_objects_that_are_no_red_cells(others):
+    parts = [(CYTOPLASM, 14), (NUCLEUS, 8)]
+    cells = [(value, (25, x), radius) for value, radius in parts for x in (50, 130, 210, 290)]
+    truth = drawn((420, 340), *[(RED_CELL, *other) for other in others], *cells)
+    assert len(find(truth, image=stained(truth, blur=0.7)).table) == 4
+
+
 def test_a_nucleus_of_two_classes_takes_the_commoner():
     classes = drawn((40, 80), (3, (20, 20), 10), (4, (20, 22), 4), (4, (20, 60), 10))
     cells = cc.find_cells(classes, nucleus=[3, 4])

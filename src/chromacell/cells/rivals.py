@@ -64,7 +64,8 @@ def best_outlines(
     unsure = (edges.mask[0] | classified[0]) & ~np.r_[False, is_sure].take(labels)
     seeds = np.vstack([_ellipses(objects)[~is_sure], _circles(unsure, radius, origin)])
     # By the root of its steepness, a faint edge holds a curve even beside a strong one.
-    rivals = settled(seeds, slopes / np.sqrt(np.abs(slopes) + np.float32(1e-3)), radius)
+    pulls = np.asarray(slopes / np.sqrt(np.abs(slopes) + 1e-3), np.complex64)
+    rivals = settled(seeds, pulls, radius)
 
     own_scores = _scores(own_traits) + _HEAD_START
     # What the user's own settings have cut or kept is not lightly overruled.
@@ -152,7 +153,7 @@ def _means(
         n, centre = max(len(patch), 1), 0j
         for pixel in patch:
             owner[pixel] = index
-            y = np.uint32(pixel) // np.uint32(width)
+            y = np.int64(np.uint32(pixel) // np.uint32(width))
             centre += complex(pixel - y * width, y)
         centre /= n
         n_rim, yy, xx, yx = 0, n / 12, n / 12, 0.0

@@ -26,12 +26,13 @@ def settled(
 ) -> Patches:
     """Move (n, point) curves to where the (y, x) `slopes` rise inwards, and give their insides."""
     curves = np.array(curves, order="C")
-    waves = CIRCLE ** np.arange(_POINTS)[:, None]
+    waves = np.vander(CIRCLE, increasing=True).T.astype(np.complex128)
     for reach, lowest, highest in _STEPS:
         _pull(curves, slopes, reach * radius / _SAMPLES)
         _smooth(curves, waves[np.arange(int(lowest), int(highest) + 1)])
     room = (np.ptp(curves.real, axis=1) + 1) * (np.ptp(curves.imag, axis=1) + 1)
-    return Patches(*_fill(curves, *slopes.shape, int(np.minimum(room + 1, slopes.size).sum())))
+    height, width = slopes.shape
+    return Patches(*_fill(curves, height, width, int(np.minimum(room + 1, slopes.size).sum())))
 
 
 @njit(nogil=True, cache=True, fastmath=True)

@@ -22,7 +22,8 @@ _ENOUGH_PIXELS = 200_000
 _MIN_RADIUS = 1.5
 _SPECK = 0.1
 _ROUND, _ALIKE = 0.93, 1.5
-_MIN_RED_CELLS, _MIN_RED_SHARE = 3, 0.25
+_OBLONG = 0.55  # the log of an area over that of the largest disc inside it
+_MIN_RED_CELLS, _MIN_RED_SHARE = 3, 0.2
 
 _CRISP = 0.95
 _CROWD, _ROOM = 30, 5000  # so many nuclei, with fewer pixels than this for each, are a crowd
@@ -134,7 +135,7 @@ def take_survey(scene: Scene, views: Iterable[View]) -> Survey:
     count = sum(found[:, 1].sum() for found in objects[setup.nucleus]) / nucleus.size
     is_crowded = bool(count >= _CROWD and voxels < _ROOM * count)
     tone, contrasts = colors.fit(nucleus, anucleate)
-    red_cell = _red_cell(bystanders)
+    red_cell = _red_cell(bystanders, count)
     return Survey(nucleus, anucleate, red_cell, reach, is_crowded, background, tone, contrasts)
 
 
@@ -146,12 +147,17 @@ def _bystanders(classes: NDArray[np.uint8], pixels: NDArray[Any], scene: Scene) 
     return _objects(stained, scene.steps, hollow=True) * (step, step**2, 1)
 
 
-def _red_cell(objects: list[NDArray[Any]]) -> float:
-    """Give the objects' typical size if many are round and alike, as those in tissue are not."""
+def _red_cell(objects: list[NDArray[Any]], nuclei: float) -> float:
+    """Give the objects' typical size if they are red cells, or else 0.
+
+    Red cells are discs of one size, unlike streaks or stroma, and far outnumber the `nuclei`.
+    """
     size = _typical(objects, clumped=True).size
-    _, sizes, regularities = np.concatenate([np.empty((0, 3)), *objects]).T
-    alike = sizes[(regularities > _ROUND) & (sizes > size / _ALIKE) & (sizes < size * _ALIKE)]
-    return size * (len(alike) >= _MIN_RED_CELLS and alike.sum() > _MIN_RED_SHARE * sizes.sum())
+    radii, sizes, regularities = np.concatenate([np.empty((0, 3)), *objects]).T
+    is_disc = (regularities > _ROUND) & (np.abs(np.log(np.pi * radii**2 / sizes)) < _OBLONG)
+    alike = sizes[is_disc & (sizes > size / _ALIKE) & (sizes < size * _ALIKE)]
+    are_many = len(alike) >= max(_MIN_RED_CELLS, 2 * nuclei)
+    return size if are_many and alike.sum() > _MIN_RED_SHARE * sizes.sum() else 0.0
 
 
 def _objects(mask: Mask, steps: NDArray[np.float64], hollow: bool) -> NDArray[np.float64]:
