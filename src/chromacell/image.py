@@ -79,7 +79,7 @@ class Image:
         object.__setattr__(self, "axes", self.axes.upper())
         _check_pixels(self.data)
         _check_axes(self.axes, self.data.shape)
-        object.__setattr__(self, "spacing", _checked_spacing(self.spacing or {}))
+        object.__setattr__(self, "spacing", checked_spacing(self.spacing or {}))
 
     @cached_property
     def sizes(self) -> dict[str, int]:
@@ -193,7 +193,8 @@ def _check_axes(axes: str, shape: tuple[int, ...]) -> None:
         )
 
 
-def _checked_spacing(spacing: Mapping[str, float]) -> dict[str, float]:
+def checked_spacing(spacing: Mapping[str, float]) -> dict[str, float]:
+    """Give pixel sizes by capital letter, refusing those that cannot be sizes."""
     for axis, size in spacing.items():
         if axis.upper() not in set(GRID_AXES) or not 0 < size < math.inf:
             raise ValueError(

@@ -12,12 +12,10 @@ from typing import Any
 
 from chromacell.batch.settings import RunSettings
 from chromacell.cells.setup import CellSetup
-from chromacell.image import Image, as_image
+from chromacell.image import Image, as_image, checked_spacing
 from chromacell.io.images import read
 from chromacell.model.model import Model
 from chromacell.shapes import Shape
-
-_ASSUMED = "assumed "
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,10 +31,11 @@ class Job:
     settings
         How files are read, worked on and written.
     spacing
-        Pixel size in µm by axis, which overrules the files'. Under a key such as "assumed X", a
-        size goes only to the files that give none.
+        Pixel size in µm by axis, which overrules the files'.
     regions
         Where to segment: shapes, a file of shapes, or a folder with such a file per image.
+    assumed_spacing
+        Pixel size in µm by axis, only for the files that give none.
     """
 
     model: Model
@@ -44,6 +43,7 @@ class Job:
     settings: RunSettings = field(default_factory=RunSettings)
     spacing: Mapping[str, float] = field(default_factory=dict)
     regions: Sequence[Shape] | str | os.PathLike[str] = ()
+    assumed_spacing: Mapping[str, float] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         names, positive = self.model.class_names, self.settings.positive
@@ -62,8 +62,8 @@ class Job:
             # The size goes on the image, so that the label files carry it as well as the table.
             unsized = replace(typed, pixel_size=0.0, z_step=0.0)
             object.__setattr__(self, "setup", replace(self.setup, settings=unsized))
-        given, assumed = (Image([[0]], "YX", sizes).spacing for sizes in _split(self.spacing))
-        object.__setattr__(self, "spacing", {**given, **as_assumed(assumed)})
+        for name in ("spacing", "assumed_spacing"):
+            object.__setattr__(self, name, checked_spacing(getattr(self, name)))
 
     def method(self) -> dict[str, Any]:
         """Describe what all the images of one table must have in common."""
@@ -75,9 +75,8 @@ class Job:
 
     def open(self, path: Path, scene: str | None) -> Image:
         """Read an image with the job's axes and pixel size."""
-        given, assumed = _split(self.spacing)
-        image = as_image(read(path, axes=self.settings.axes, scene=scene, spacing=given))
-        assumed = {axis: size for axis, size in assumed.items() if axis in image.axes}
+        image = as_image(read(path, axes=self.settings.axes, scene=scene, spacing=self.spacing))
+        assumed = {axis: size for axis, size in self.assumed_spacing.items() if axis in image.axes}
         return replace(image, spacing={**assumed, **image.spacing})
 
 
@@ -85,16 +84,6 @@ def typed_spacing(pixel_size: float, z_step: float) -> dict[str, float]:
     """Give the sizes that are not 0, by axis."""
     sizes = {"Z": z_step, "Y": pixel_size, "X": pixel_size}
     return {axis: size for axis, size in sizes.items() if size}
-
-
-def as_assumed(spacing: Mapping[str, float]) -> dict[str, float]:
-    """Mark sizes as those that only fill in where a file gives none."""
-    return {_ASSUMED + axis: size for axis, size in spacing.items()}
-
-
-def _split(spacing: Mapping[str, float]) -> tuple[dict[str, float], dict[str, float]]:
-    given = {key: size for key, size in spacing.items() if not key.startswith(_ASSUMED)}
-    return given, {key.removeprefix(_ASSUMED): spacing[key] for key in spacing if key not in given}
 
 
 @cache

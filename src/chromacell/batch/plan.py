@@ -98,6 +98,7 @@ def _receipt(job: Job, method: str, file: _Looked) -> Receipt:
     options = {
         "axes": settings.axes,
         "spacing": dict(job.spacing),
+        "assumed_spacing": dict(job.assumed_spacing),
         "regions": shapes_to_data(file.regions),
     }
     wanted = digest([method, file.stamp, options])

@@ -173,7 +173,8 @@ class Results:
         model = load_model(folder.model_path(receipt.method))
         setup = method["cells"] and CellSetup.from_data(method["cells"])
         settings = RunSettings(axes=receipt.options["axes"], **receipt.presentation)
-        job = Job(model, setup, settings, receipt.options["spacing"])
+        sizes = {name: receipt.options[name] for name in ("spacing", "assumed_spacing")}
+        job = Job(model, setup, settings, **sizes)
         regions = shapes_from_data(receipt.options["regions"])
         entry = replace(result.entry, source=str(result.source))
         return Task(entry, job, regions, receipt, folder.home(result.name), folder.staging)

@@ -85,10 +85,10 @@ class BatchWidget(Panel):
         paths, regions, answers = self.inputs.paths(), self.inputs.regions(), self.inputs.answers()
 
         def make_job(given: Answers) -> "Job":
-            from chromacell.batch.job import Job, as_assumed
+            from chromacell.batch.job import Job
 
-            spacing = {**given.corrected, **as_assumed(given.assumed)}
-            return Job(model, setup, replace(settings, axes=given.axes), spacing, regions)
+            named = replace(settings, axes=given.axes)
+            return Job(model, setup, named, given.corrected, regions, given.assumed)
 
         self._doing = "Starting…"
         self._run.start(
