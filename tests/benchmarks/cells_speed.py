@@ -6,7 +6,7 @@ from skimage.measure import regionprops_table
 from skimage.segmentation import watershed
 
 import chromacell as cc
-from tests.benchmarks.protocol import load_set, median_seconds, textbook_watershed
+from tests.benchmarks.protocol import load_set, median_seconds, nuclei_draw, textbook_watershed
 from tests.cells.drawing import CYTOPLASM, NUCLEUS, crowd, stained
 
 INTENSITIES = ("label", "area", "intensity_mean", "intensity_std")
@@ -30,10 +30,11 @@ def ours(classes, image):
 
 
 def real_nuclei():
-    """Join the H&E tiles, with rough masks that leave the refinement all its work."""
+    """Join the H&E tiles, with predicted masks, which leave the refinement all its work."""
     images, truths = zip(*load_set("nuclei_he"), strict=True)
-    classes = np.where(np.hstack(truths) > 0, NUCLEUS, 1).astype(np.uint8)
-    return np.maximum(classes, np.roll(classes, (3, 5), axis=(0, 1))), np.hstack(images)
+    image = np.hstack(images)
+    model = cc.train(images, [nuclei_draw(truth, 0) for truth in truths])
+    return np.where(model.predict(image) == 2, NUCLEUS, 1).astype(np.uint8), image
 
 
 def real_white_cells():

@@ -18,8 +18,7 @@ from chromacell.cells.survey import Typical
 
 # Lengths are in radii of a typical nucleus.
 _SMOOTHING = 0.08
-_SEED_PITCH = 0.65
-_SEED_RADII = (0.5, 0.8, 1.3)
+_SEEDS = (0.5, 0.8), (0.8, 0.65), (1.3, 0.65)  # the radius and the spacing of the first circles
 _SURE = 0.78  # an object with this much support has no rivals
 _MAX_OVERLAP = 0.2
 _MIN_RIVAL = 0.2  # of a typical nucleus: smaller curves settle on grains of chromatin
@@ -62,10 +61,11 @@ def best_outlines(
     own_traits = _traits(own, slopes, maps, typical)
     is_sure = own_traits["support"] > _SURE
     unsure = (edges.mask[0] | classified[0]) & ~np.r_[False, is_sure].take(labels)
-    seeds = np.vstack([_ellipses(objects)[~is_sure], _circles(unsure, radius, origin)])
+    circles = [_circles(unsure, size * radius, gap * radius, origin) for size, gap in _SEEDS]
+    seeds = np.vstack([_ellipses(objects)[~is_sure], *circles])
     # By the root of its steepness, a faint edge holds a curve even beside a strong one.
     pulls = np.asarray(slopes / np.sqrt(np.abs(slopes) + 1e-3), np.complex64)
-    rivals = settled(seeds, pulls, radius)
+    rivals = settled(seeds, pulls, radius, complex(origin[-1], origin[-2]))
 
     own_scores = _scores(own_traits) + _HEAD_START
     # What the user's own settings have cut or kept is not lightly overruled.
@@ -105,12 +105,14 @@ def _ellipses(objects: Objects) -> NDArray[np.complex128]:
     return points[:, 1] + 1j * points[:, 0]
 
 
-def _circles(mask: Mask, radius: float, origin: tuple[int, ...]) -> NDArray[np.complex128]:
-    pitch = max(int(_SEED_PITCH * radius), 2)
+def _circles(
+    mask: Mask, radius: float, gap: float, origin: tuple[int, ...]
+) -> NDArray[np.complex128]:
+    pitch = max(int(gap), 2)
     top, left = (-start % pitch for start in origin[-2:])
     y, x = np.nonzero(mask[top::pitch, left::pitch])
     centres = pitch * (x + 1j * y) + complex(left, top)
-    return np.vstack([centres[:, None] + share * radius * CIRCLE for share in _SEED_RADII])
+    return centres[:, None] + radius * CIRCLE
 
 
 def _traits(

@@ -12,6 +12,7 @@ _SAMPLES = 4  # on each side of a point
 _INERTIA, _OVERSHOOT = 0.3, 1.5
 # Each step's reach in radii, and its lowest and highest harmonic. The first ones keep an ellipse.
 _STEPS = np.array([(0.5, -1, 1)] * 5 + [(0.3, -3, 4)] * 2)
+_THINNED_AT, _SAME = (1, 3, 5), 0.5
 
 
 class Patches(NamedTuple):
@@ -22,17 +23,28 @@ class Patches(NamedTuple):
 
 
 def settled(
-    curves: NDArray[np.complex128], slopes: NDArray[np.complex64], radius: float
+    curves: NDArray[np.complex128], slopes: NDArray[np.complex64], radius: float, origin: complex
 ) -> Patches:
     """Move (n, point) curves to where the (y, x) `slopes` rise inwards, and give their insides."""
     curves = np.array(curves, order="C")
     waves = np.vander(CIRCLE, increasing=True).T.astype(np.complex128)
-    for reach, lowest, highest in _STEPS:
+    for count, (reach, lowest, highest) in enumerate(_STEPS):
+        if count in _THINNED_AT:
+            curves = curves[_distinct(curves + origin, _SAME * radius)]
         _pull(curves, slopes, reach * radius / _SAMPLES)
         _smooth(curves, waves[np.arange(int(lowest), int(highest) + 1)])
     room = (np.ptp(curves.real, axis=1) + 1) * (np.ptp(curves.imag, axis=1) + 1)
     height, width = slopes.shape
     return Patches(*_fill(curves, height, width, int(np.minimum(room + 1, slopes.size).sum())))
+
+
+def _distinct(curves: NDArray[np.complex128], grain: float) -> NDArray[np.intp]:
+    """Choose one of the curves that have met, by the corners of their boxes."""
+    corners = [end(part, axis=1) for part in (curves.real, curves.imag) for end in (np.min, np.max)]
+    keys = (
+        np.floor(np.column_stack(corners) / grain).astype(np.int64).astype(np.int16).view(np.int64)
+    )
+    return np.unique(keys.ravel(), return_index=True)[1]
 
 
 @njit(nogil=True, cache=True, fastmath=True)
