@@ -13,7 +13,6 @@ from chromacell._napari.inspect.proof import Proof
 from chromacell._napari.panel import open_widget
 from chromacell.cells.given import restore_cells
 from chromacell.cells.scene import Scene
-from tests.benchmarks.window import opening_seconds
 from tests.napari_plugin.user import choose, click, pause, wait_until
 
 CELLS_ACROSS = (100, 317)
@@ -88,9 +87,7 @@ def actions(widget):
 
 
 def main():
-    for name in ("Inspect cells", "Batch"):
-        print(f"{name} opens in {opening_seconds(name):.2f} s.")
-    print("\n| Cells | Action | Done after (ms) | Longest pause (ms) |\n|---|---|---|---|")
+    print("| Cells | Action | Done after (ms) | Longest pause (ms) |\n|---|---|---|---|")
     for across in CELLS_ACROSS:
         pixels, cells = field_of_cells(across)
         viewer = napari.Viewer()
