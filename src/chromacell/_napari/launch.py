@@ -4,6 +4,7 @@ import os
 from collections.abc import Sequence
 
 import napari
+from qtpy.QtWidgets import QApplication
 
 from chromacell._napari.classify.widget import NAME, ClassifyWidget
 from chromacell._napari.panel import PLUGIN, open_widget
@@ -21,8 +22,18 @@ def open_window(paths: Sequence[str | os.PathLike[str]] = (), demo: bool = False
         Start with the synthetic smear and its shapes, trained and overlaid.
     """
     viewer = napari.Viewer(title="ChromaCell")
+    _make_room(viewer)
     set_up(viewer, paths, demo)
     napari.run()
+
+
+def _make_room(viewer: napari.Viewer) -> None:
+    """Enlarge a small window: at napari's first size, the docks leave little of the image."""
+    screen = QApplication.primaryScreen().availableGeometry()
+    *_, width, height = viewer.window.geometry()
+    if width < 0.8 * screen.width():
+        viewer.window.resize(int(0.9 * screen.width()), max(height, int(0.9 * screen.height())))
+        QApplication.processEvents()
 
 
 def set_up(
