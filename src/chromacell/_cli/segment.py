@@ -11,8 +11,8 @@ from tyro.conf import Positional, arg
 from chromacell._cli.command import Command, OpenWindow, complain
 from chromacell._cli.options import Roles
 from chromacell.batch.settings import RunSettings
-from chromacell.batch.steps import finish, relay
 from chromacell.cells.settings import CellSettings
+from chromacell.steps import finish, relay
 
 if TYPE_CHECKING:
     from chromacell.batch.job import Job

@@ -15,7 +15,6 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from chromacell.batch.labelling import OVERLAY_SIDE, Labeller, preview_step
-from chromacell.batch.steps import relay
 from chromacell.batch.store import BlockStore, Corner, Rows, joined_rows
 from chromacell.cells.scene import Scene
 from chromacell.cells.summary import summarize
@@ -23,6 +22,7 @@ from chromacell.image import Array, Image
 from chromacell.io.labels import write_labels
 from chromacell.io.lazy import LazyArray, Region, region_shape
 from chromacell.io.overlay import encode_picture, overlay
+from chromacell.steps import relay
 
 LABEL_SUFFIXES = {"tiff": "ome.tif", "zarr": "ome.zarr"}
 OVERLAY = "overlay.jpg"

@@ -17,7 +17,6 @@ from chromacell.batch.plan import check_regions, planning
 from chromacell.batch.result import Result
 from chromacell.batch.results import Results
 from chromacell.batch.settings import RunSettings
-from chromacell.batch.steps import finish, relay
 from chromacell.batch.tables import write_shared_files
 from chromacell.batch.task import Task, problem_with, working
 from chromacell.batch.workers import Threads
@@ -26,6 +25,7 @@ from chromacell.cells.setup import CellSetup, ClassChoice
 from chromacell.io.errors import NO_ROOM, PathLike, writing_to
 from chromacell.model.model import Model
 from chromacell.shapes import Shape
+from chromacell.steps import finish, relay
 
 __all__ = ["Progress", "find_images", "make_job", "segment_files", "segmenting"]
 

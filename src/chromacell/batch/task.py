@@ -14,11 +14,11 @@ from chromacell.batch.job import Job
 from chromacell.batch.labelling import Block, Labeller, Recorder
 from chromacell.batch.publish import SLIDE_PIXELS, publishing
 from chromacell.batch.stamps import size_on_disk
-from chromacell.batch.steps import relay
 from chromacell.batch.store import BlockStore, corner, joined_rows, pack_rows
 from chromacell.image import Box, Image
 from chromacell.io.errors import NO_ROOM
 from chromacell.shapes import Shape
+from chromacell.steps import relay
 from chromacell.threads import map_threads
 
 MAX_EDITABLE_PIXELS = 2**28

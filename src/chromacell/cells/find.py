@@ -13,6 +13,7 @@ from chromacell.cells.scene import Scene
 from chromacell.cells.setup import CellSetup, ClassChoice
 from chromacell.image import Array, Image, ImageLike
 from chromacell.model.predictor import Predictor
+from chromacell.steps import finish
 
 if TYPE_CHECKING:
     from chromacell.model.model import Model
@@ -59,12 +60,7 @@ def find_cells(
     scene = Scene(
         classes, setup, image=image, model=model, confidence=confidence, unfamiliar=unfamiliar
     )
-    steps = finding_cells(scene)
-    while True:
-        try:
-            next(steps)
-        except StopIteration as finished:
-            return finished.value
+    return finish(finding_cells(scene))
 
 
 def finding_cells(scene: Scene) -> Generator[float, None, Cells]:

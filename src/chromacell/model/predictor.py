@@ -19,6 +19,7 @@ from chromacell.model.lazy import is_dask, lazy_grid, read_in_place, time_point
 from chromacell.model.pixels import flat_output
 from chromacell.model.ranges import range_mismatch
 from chromacell.model.tiles import tile_boxes
+from chromacell.steps import finish
 from chromacell.threads import map_threads, thread_count
 
 if TYPE_CHECKING:
@@ -53,7 +54,7 @@ class Predictor:
     def compute(self, box: Box, *outputs: Output) -> Maps:
         """Give the named outputs for a box of any size, each as (z, y, x)."""
         maps = {output: np.empty(box.shape, OUTPUT_DTYPES[output]) for output in outputs}
-        _finish(self.fill(box, maps))
+        finish(self.fill(box, maps))
         return maps
 
     def fill(self, box: Box, maps: Maps) -> Generator[float, None, None]:
@@ -80,7 +81,7 @@ class Predictor:
             return self.image.from_grid(grid)
 
         def fill(predictor: Predictor, box: Box, volume: NDArray[Any]) -> None:
-            _finish(predictor.fill(box, {output: volume}))
+            finish(predictor.fill(box, {output: volume}))
 
         return self.image.from_grid(self._grid(fill, dtype))
 
@@ -133,7 +134,7 @@ class Predictor:
             with flat_output(painted[part.within(box)]) as flat:
                 paint(rows, colors, flat)
 
-        _finish(self._each_tile(box, paint_part))
+        finish(self._each_tile(box, paint_part))
 
     def _grid(
         self, fill: Callable[["Predictor", Box, NDArray[Any]], None], dtype: Any, *channels: int
@@ -230,8 +231,3 @@ def _chunk(output: Output, box: Box, predictor: Predictor) -> NDArray[Any]:
 
 def _color_chunk(box: Box, predictor: Predictor) -> NDArray[Any]:
     return predictor.colors(box)[None]
-
-
-def _finish(work: Generator[float, None, None]) -> None:
-    for _ in work:
-        pass
