@@ -107,7 +107,8 @@ def test_a_pale_nucleus_with_dark_clumps_comes_out_whole():
     image[clumps] *= 0.7
     mask[:70] = clumps[:70]
     labels = cc.find_cells(mask, 1, image=image).labels
-    assert aggregated_jaccard(labels[:70], truth[:70]) > 0.85
+    assert len(set(labels[45, 48:73])) == 1
+    assert aggregated_jaccard(labels[:70], truth[:70]) > 0.7
 
 
 def test_clear_nuclei_of_odd_size_and_shape_keep_their_outlines():

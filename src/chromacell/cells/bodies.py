@@ -1,5 +1,7 @@
 """Joining nuclear lobes and their cytoplasm into cells."""
 
+from dataclasses import replace
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -15,7 +17,7 @@ from chromacell.cells.objects import (
     waist,
 )
 from chromacell.cells.settings import CellSettings
-from chromacell.cells.survey import Typical
+from chromacell.cells.typical import Typical
 
 _WORKING_RADIUS = 8
 _BODY_WAIST = 0.85
@@ -71,7 +73,9 @@ def _join(
 ) -> Labels:
     rule = MergeRule(waist(_BODY_WAIST, settings.split), small=0.1, size=2 * typical.size)
     bodies = gather(Basins(mask, steps), rule)
-    pieces = split_objects(nuclei, typical, steps, settings.split, settings.min_size / 5)
+    pieces = split_objects(
+        nuclei, typical, steps, replace(settings, min_size=settings.min_size / 5)
+    )
     if not len(pieces.sizes):
         return pieces.labels
     inside = np.flatnonzero((pieces.labels > 0) & (bodies.labels > 0))

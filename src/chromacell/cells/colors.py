@@ -1,6 +1,8 @@
 """Telling a class from its surroundings by the image's own colours."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any
 
 import cv2
@@ -13,6 +15,7 @@ _RIDGE = 0.003
 _MIN_SEPARATION = 1.0
 _MIN_PIXELS = 8
 _SAMPLES = 1500
+_COUNTERSTAIN_GAIN = 6
 _HUGE = np.float32(1e15)  # larger values would overflow when squared, so they count as missing
 
 
@@ -38,7 +41,9 @@ class Tone:
         if not len(inside) or not len(outside):
             return cls()
         level = float(outside.mean())
-        if inside.mean() < level and min(inside.min(), outside.min()) >= 0:
+        # Nuclei in a deep stain can be paler than their ground, but never outshine its light parts.
+        absorbs = inside.mean() < level or all(inside.mean(0) < np.percentile(outside, 80, axis=0))
+        if absorbs and min(inside.min(), outside.min()) >= 0:
             return cls(white=level, flare=flare)
         return cls(origin=level)
 
@@ -84,6 +89,28 @@ class Contrast:
 
     def __call__(self, tones: NDArray[np.float32]) -> NDArray[np.float32]:
         return mixed(tones, self.weights[:, None], -self.offset)[..., 0]
+
+
+def strongest(contrasts: Sequence[Contrast], tones: NDArray[np.float32]) -> NDArray[np.float32]:
+    """Give the evidence for any of several classes."""
+    return reduce(np.maximum, (contrast(tones) for contrast in contrasts))
+
+
+def stain_mixes(inside: NDArray[Any], outside: NDArray[Any]) -> NDArray[np.float32]:
+    """Fit two mixes to the (n, channel) tones of stained nuclei and of their surroundings.
+
+    Darkness weighs all channels alike, so it is sharper than a `Contrast`. Counterstain is 0 in
+    glass and in the nuclei's own hue. Their weights are the columns, with offsets in the last row.
+    """
+    level, n_channels = outside.mean(), outside.shape[1]
+    gap = max(np.hypot(inside.mean() - level, outside.mean(axis=1).std()), 1e-6)
+    darkness = np.r_[np.full(n_channels, -1 / n_channels), level] / gap
+    glass = np.percentile(outside, 98, axis=0)
+    own, other = inside.mean(axis=0) - glass, outside.mean(axis=0) - glass
+    strength = max(float(np.linalg.norm(own)), 1e-6)
+    other -= own * (other @ own) / strength**2
+    other *= _COUNTERSTAIN_GAIN / (strength * np.hypot(np.linalg.norm(other), 0.01 * strength))
+    return np.column_stack([darkness, np.r_[other, -other @ glass]]).astype(np.float32)
 
 
 def as_floats(pixels: NDArray[Any]) -> NDArray[np.float32]:

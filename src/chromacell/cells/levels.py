@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from chromacell.cells.colors import Contrast, Tone
+from chromacell.cells.colors import Contrast, Tone, strongest
 from chromacell.cells.masks import Holes, Mask, blurred
 
 # Lengths are in radii of a typical object. A level is 0 around an object and 1 inside it.
@@ -23,7 +23,7 @@ _TINY = 0.005
 
 
 class Edges(NamedTuple):
-    """A mask with its edges placed, and what placed them.
+    """A mask with its edges placed.
 
     Parameters
     ----------
@@ -31,13 +31,10 @@ class Edges(NamedTuple):
         The new mask.
     relief
         In pixels: lower along the pale seams between objects.
-    evidence
-        The colours as a `Contrast` gives them.
     """
 
     mask: Mask
     relief: NDArray[np.float32]
-    evidence: NDArray[np.float32]
 
 
 def place_edges(
@@ -53,10 +50,7 @@ def place_edges(
     People draw samples far from edges, so a classifier knows what an object is better than where
     it ends. The colours inside and outside are taken nearby, so dim objects fare like bright ones.
     """
-    tones = tone(pixels)
-    evidence = contrasts[0](tones)
-    for contrast in contrasts[1:]:
-        np.maximum(evidence, contrast(tones), out=evidence)
+    evidence = strongest(contrasts, tone(pixels))
     # An object may be as faint as it likes, so long as it stands clear of the noise.
     noise = max(contrast.noise for contrast in contrasts)
     faintest = min(max(5 * noise, 0.02), _MIN_CONTRAST)
@@ -74,4 +68,4 @@ def place_edges(
     rounding = float(np.interp(noise, *_ROUNDING_BY_NOISE))
     if rounding and tone.is_stain and not hollow:
         mask = blurred(Holes(mask, 3 * radius**2).filled, rounding * radius) > 0.55
-    return Edges(mask, np.maximum(level, 0) * (_RELIEF * radius), evidence)
+    return Edges(mask, np.maximum(level, 0) * (_RELIEF * radius))

@@ -7,7 +7,8 @@ from numpy.typing import NDArray
 
 from chromacell.cells.basins import Basins, MergeRule, likeness
 from chromacell.cells.masks import Holes, Labels, Mask
-from chromacell.cells.survey import Typical
+from chromacell.cells.settings import CellSettings
+from chromacell.cells.typical import Typical
 
 MIN_PIXELS = 5
 _MAX_HOLE = 0.5  # of a typical object
@@ -51,9 +52,9 @@ def split_objects(
     mask: Mask,
     typical: Typical,
     steps: NDArray[np.float64],
-    split: float,
-    min_size: float,
+    settings: CellSettings,
     relief: NDArray[np.float32] | None = None,
+    usual_waist: float = _ONE_OBJECT.waist,
 ) -> Objects:
     """Fill a mask's holes, cut it at its waists and drop its specks.
 
@@ -61,8 +62,8 @@ def split_objects(
     """
     holes = Holes(mask, _MAX_HOLE * typical.area, wary=relief is None)
     basins = Basins(holes.filled, steps, relief)
-    rule = _ONE_OBJECT._replace(waist=waist(_ONE_OBJECT.waist, split), size=typical.size)
-    objects = gather(basins, rule, min_size * typical.size, MIN_PIXELS)
+    rule = _ONE_OBJECT._replace(waist=waist(usual_waist, settings.split), size=typical.size)
+    objects = gather(basins, rule, settings.min_size * typical.size, MIN_PIXELS)
     holes.settle(objects.labels)
     return objects
 

@@ -9,15 +9,15 @@ from chromacell.cells.bodies import join_cells
 from chromacell.cells.levels import place_edges
 from chromacell.cells.masks import Holes, Labels, Mask, among, around, commonest, kept
 from chromacell.cells.objects import split_objects
+from chromacell.cells.outliner import can_outline, outline_nuclei
 from chromacell.cells.polish import polish_cells
-from chromacell.cells.rivals import best_outlines
 from chromacell.cells.scene import Scene, View, make_box
 from chromacell.cells.sums import bounding_boxes
-from chromacell.cells.survey import Survey, Typical
+from chromacell.cells.survey import Survey
+from chromacell.cells.typical import Typical
 from chromacell.image import Box
 
 _MIN_RADIUS_TO_POLISH = 5
-_MIN_RADIUS_FOR_RIVALS = 4
 
 
 class Segmented(NamedTuple):
@@ -71,29 +71,27 @@ def _objects(
     typical: Typical,
     taken: Mask | None = None,
 ) -> Labels:
-    classes, settings = view.maps["classes"], scene.setup.settings
-    mask = classified = among(classes, values)
-    edges = relief = None
+    mask, relief = among(view.maps["classes"], values), None
     if not mask.any():
         return np.zeros(mask.shape, np.int32)
-    contrasts = [survey.contrasts[value] for value in values if value in survey.contrasts]
+    contrasts = survey.contrasts_of(values)
     hollow = values == scene.setup.anucleate
     if contrasts and view.pixels is not None:
-        edges = place_edges(mask, view.pixels, survey.tone, contrasts, typical.radius, hollow)
-        mask, relief = edges.mask, edges.relief
+        if can_outline(survey) and not (hollow or scene.is_3d):
+            return outline_nuclei(mask, view.pixels, view.box.start, scene, survey)
+        mask, relief = place_edges(
+            mask, view.pixels, survey.tone, contrasts, typical.radius, hollow
+        )
     if taken is not None:
         mask &= ~taken
-    objects = split_objects(mask, typical, scene.steps, settings.split, settings.min_size, relief)
-    is_section = survey.tone.is_stain and not (hollow or scene.is_3d)
-    if edges and is_section and settings.split and typical.radius >= _MIN_RADIUS_FOR_RIVALS:
-        return best_outlines(objects, classified, edges, typical, settings, view.box.start)
+    objects = split_objects(mask, typical, scene.steps, scene.setup.settings, relief)
     return np.ascontiguousarray(objects.labels if taken is None else objects.labels * ~taken)
 
 
 def _whole_cells(view: View, scene: Scene, survey: Survey) -> tuple[Labels, Mask]:
     classes, setup, typical = view.maps["classes"], scene.setup, survey.nucleus
     nuclei, cytoplasm = among(classes, setup.nucleus), among(classes, setup.cytoplasm)
-    contrasts = [survey.contrasts[value] for value in setup.nucleus if value in survey.contrasts]
+    contrasts = survey.contrasts_of(setup.nucleus)
     pixels = view.pixels if survey.contrasts.keys() & {*setup.nucleus, *setup.cytoplasm} else None
     # Only a stain gives a cell's rim an edge to follow, and only if the cell lies free.
     is_smear = survey.tone.is_stain and not (scene.is_3d or survey.is_crowded)
