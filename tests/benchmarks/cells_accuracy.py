@@ -5,6 +5,8 @@ import argparse
 import numpy as np
 import pandas as pd
 from scipy import ndimage
+from skimage.color import rgb2hed
+from skimage.filters import threshold_otsu
 from sklearn.ensemble import RandomForestClassifier
 
 import chromacell as cc
@@ -61,13 +63,18 @@ def forest_nuclei(image, annotation, seed):
     return textbook_watershed(Forest([image], [annotation], seed).predict(image) == 2)
 
 
-def nuclei_score(method, pairs, seed):
-    return np.mean(
-        [
-            aggregated_jaccard(method(image, nuclei_draw(truth, (seed, index)), seed), truth)
-            for index, (image, truth) in enumerate(pairs)
-        ]
-    )
+def otsu_nuclei(image):
+    """Threshold the haematoxylin. It needs no strokes, so it shows how hard the images are."""
+    stain = ndimage.gaussian_filter(rgb2hed(image)[..., 0], 1)
+    mask = ndimage.binary_fill_holes(stain > threshold_otsu(stain))
+    return textbook_watershed(ndimage.binary_opening(mask, iterations=2))
+
+
+def nuclei_scores(method, pairs, seed):
+    return [
+        aggregated_jaccard(method(image, nuclei_draw(truth, (seed, index)), seed), truth)
+        for index, (image, truth) in enumerate(pairs)
+    ]
 
 
 def type_scores(draws):
@@ -95,12 +102,17 @@ def main(part="all", draws=10, forest=True):
             errors, shares = np.transpose([blood_scores(method, pairs, s) for s in range(draws)])
             error = f"{errors.mean():.3f} ({errors.max():.3f})"
             print(f"| {name} | {label} | {error} | {shares.mean():.1%} ({shares.max():.1%}) |")
-    print("\n| Nuclei | Method | AJI |\n|---|---|---|")
+    print("\n| Nuclei | Method | AJI | Held out |\n|---|---|---|---|")
     for name in NUCLEI_SETS:
         pairs = load_set(name, part)
         for label, method in [("cells", our_nuclei), ("forest", forest_nuclei)][: 1 + forest]:
-            scores = np.array([nuclei_score(method, pairs, seed) for seed in range(draws)])
-            print(f"| {name} | {label} | {scores.mean():.3f} ({scores.min():.3f}) |", flush=True)
+            scores = np.array([nuclei_scores(method, pairs, seed) for seed in range(draws)])
+            overall = f"{scores.mean():.3f} ({scores.mean(axis=1).min():.3f})"
+            held_out = f"{scores[:, 2::3].mean():.3f}" if part == "all" else ""
+            print(f"| {name} | {label} | {overall} | {held_out} |", flush=True)
+        if name != "nuclei_fluorescence":
+            score = np.mean([aggregated_jaccard(otsu_nuclei(one), truth) for one, truth in pairs])
+            print(f"| {name} | Otsu | {score:.3f} | |")
     print("\n| Types, on all of blood_rapid_stain | Right |\n|---|---|")
     for label, scores in zip(("LVQ", "forest"), np.transpose(list(type_scores(10))), strict=True):
         print(f"| {label} | {scores.mean():.1%} ({scores.min():.1%}) |")
