@@ -28,7 +28,7 @@ _RELIEF = 3  # in radii, so that the network has more of a say than the waists
 _WAIST = 0.8
 _LIFT = 0.3  # keeps a doubtful seam above the floor, where cuts can still follow it
 _SMOOTHING = 0.6
-_MIN_CLASSIFIED = 0.25
+_MIN_CLASSIFIED = 0.1
 
 
 def can_outline(survey: Survey) -> bool:
