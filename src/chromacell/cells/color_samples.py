@@ -6,7 +6,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from chromacell.cells.colors import Contrast, Tone, edge_pixels, some_pixels, stain_mixes
+from chromacell.cells.colors import (
+    Contrast,
+    Tone,
+    edge_pixels,
+    nearby_pixels,
+    some_pixels,
+    stain_mixes,
+)
 from chromacell.cells.masks import among
 from chromacell.cells.setup import CellSetup
 from chromacell.cells.typical import Typical
@@ -23,25 +30,28 @@ class ColorSamples:
         self._setup = setup
         self._pixels: dict[int, list[NDArray[Any]]] = {value: [] for value in (0, *setup.values)}
         self._edges: dict[int, list[NDArray[Any]]] = {value: [] for value in setup.values}
+        self._nearby: list[NDArray[Any]] = []
 
     def add(self, classes: NDArray[np.uint8], pixels: NDArray[Any]) -> None:
         setup = self._setup
         rest = ~among(classes, setup.values)
         self._pixels[0].append(some_pixels(pixels, rest))
+        if len(classes) == 1 and not (setup.cytoplasm or setup.anucleate):
+            self._nearby.append(nearby_pixels(pixels, ~rest))
         for value in setup.values:
             mask = classes == value
             beside = among(classes, setup.cytoplasm) if self._is_enclosed(value) else rest
             self._pixels[value].append(some_pixels(pixels, mask))
             self._edges[value].append(edge_pixels(pixels, mask, beside))
 
-    def fit(self, nucleus: Typical, anucleate: Typical) -> tuple[Tone, dict[int, Contrast]]:
+    def fit(
+        self, nucleus: Typical, anucleate: Typical
+    ) -> tuple[Tone, dict[int, Contrast], NDArray[np.float32] | None]:
+        """Give the `tone`, `contrasts` and `stains` of a `Survey`."""
         setup = self._setup
         if not self._pixels[0]:
-            return Tone(), {}
-        raw = self._gathered()
-        # Bare nuclei part best where they are darkest, but cytoplasm is pale.
-        flare = 0.7 if setup.cytoplasm else 0.06
-        tone = Tone.fit(np.concatenate([raw[value] for value in setup.kinds]), raw[0], flare)
+            return Tone(), {}, None
+        tone, raw = self._gathered()
         tones = {value: tone(samples) for value, samples in raw.items()}
         contrasts: dict[int, Contrast] = {}
         roles = (setup.nucleus + setup.cytoplasm, nucleus), (setup.anucleate, anucleate)
@@ -58,21 +68,22 @@ class ColorSamples:
                 for value, contrast in fitted.items()
             ):
                 contrasts |= fitted
-        return tone, contrasts
+        if not tone.is_stain or setup.cytoplasm or not contrasts.keys() & set(setup.nucleus):
+            return tone, contrasts, None
+        nuclei = np.concatenate([tones[value] for value in setup.nucleus])
+        return tone, contrasts, stain_mixes(nuclei, tones[0])
 
-    def stains(self, tone: Tone) -> NDArray[np.float32] | None:
-        if not tone.is_stain or not self._setup.nucleus or self._setup.cytoplasm:
-            return None
-        raw = self._gathered()
-        nuclei = np.concatenate([raw[value] for value in self._setup.nucleus])
-        return stain_mixes(tone(nuclei), tone(raw[0])) if len(nuclei) else None
-
-    def _gathered(self) -> dict[int, NDArray[np.float32]]:
+    def _gathered(self) -> tuple[Tone, dict[int, NDArray[np.float32]]]:
         raw = {value: np.concatenate(samples) for value, samples in self._pixels.items()}
         cells = np.concatenate([raw[value] for value in self._setup.kinds])
-        lit = raw[0][raw[0].any(axis=1)]
-        # Around stained cells, pure black is what the scanner left out.
-        return raw | {0: lit} if Tone.fit(cells, lit, flare=0).is_stain else raw
+        # Bare nuclei part best where they are darkest, but cytoplasm is pale.
+        flare = 0.7 if self._setup.cytoplasm else 0.06
+        tone = Tone.fit(cells, _lit(raw[0]), flare)
+        if not tone.is_stain:
+            return Tone.fit(cells, raw[0], flare), raw
+        # Nuclei must be told from the tissue around them, however much of a slide is glass.
+        nearby = _lit(np.concatenate([raw[0][:0], *self._nearby]))
+        return tone, raw | {0: nearby if len(nearby) else _lit(raw[0])}
 
     def _is_enclosed(self, value: int) -> bool:
         return bool(self._setup.cytoplasm) and value in self._setup.nucleus
@@ -93,3 +104,8 @@ class ColorSamples:
         # The ragged outline of a plain colour threshold also lies on a step, but on a low one.
         is_clean = step > 0.8 or (step > 0.1 and typical.regularity > 0.95)
         return bool(is_clean and across > _CRISP and 0.4 < middle < 0.7)
+
+
+def _lit(pixels: NDArray[np.float32]) -> NDArray[np.float32]:
+    """Leave out pure black, which around a stain is what the scanner skipped."""
+    return pixels[pixels.any(axis=1)]

@@ -15,6 +15,7 @@ _RIDGE = 0.003
 _MIN_SEPARATION = 1.0
 _MIN_PIXELS = 8
 _SAMPLES = 1500
+_NEARBY = 32
 _COUNTERSTAIN_GAIN = 6
 _HUGE = np.float32(1e15)  # larger values would overflow when squared, so they count as missing
 
@@ -151,9 +152,15 @@ def darker_half(pixels: NDArray[Any], cells: Mask) -> Mask:
     return dark & ~cells & bool(len(glass) and levels[cells].mean() < glass.mean())
 
 
-def some_pixels(pixels: NDArray[Any], mask: Mask) -> NDArray[np.float32]:
-    """Give a few thousand evenly spread pixels of a mask, as (n, channel)."""
-    step = max(int(np.sqrt(np.count_nonzero(mask) / _SAMPLES)), 1)
+def nearby_pixels(pixels: NDArray[Any], mask: Mask) -> NDArray[np.float32]:
+    """Sample what surrounds a mask on one plane. A small mask, such as dust, has little say."""
+    near = cv2.dilate(mask[0].view(np.uint8), np.ones((2 * _NEARBY + 1,) * 2, np.uint8)).view(bool)
+    return some_pixels(pixels, near & ~mask, min(_SAMPLES, int(np.count_nonzero(mask)) + 1))
+
+
+def some_pixels(pixels: NDArray[Any], mask: Mask, least: int = _SAMPLES) -> NDArray[np.float32]:
+    """Give evenly spread pixels of a mask, as (n, channel): about `least`, or a few times that."""
+    step = max(int(np.sqrt(np.count_nonzero(mask) / least)), 1)
     thinned = mask[:, ::step, ::step]
     return _finite(
         pixels[:, ::step, ::step][np.unravel_index(np.flatnonzero(thinned), thinned.shape)]

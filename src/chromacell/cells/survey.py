@@ -47,7 +47,7 @@ class Survey:
         By class value, what tells it from its surroundings. Where the colours cannot improve on
         a role's outlines, its classes have none.
     stains
-        The `stain_mixes`, if there are stained nuclei and no cytoplasm.
+        The `stain_mixes`, if there is no cytoplasm and stained nuclei have contrasts.
     """
 
     nucleus: Typical
@@ -111,8 +111,7 @@ def take_survey(scene: Scene, views: Iterable[View]) -> Survey:
     background = int(np.bincount(backgrounds).argmax())
     count = sum(found[:, 1].sum() for found in objects[setup.nucleus]) / nucleus.size
     is_crowded = bool(count >= _CROWD and voxels < _ROOM * count)
-    tone, contrasts = colors.fit(nucleus, anucleate)
-    stains = colors.stains(tone)
+    tone, contrasts, stains = colors.fit(nucleus, anucleate)
     red_cell = _red_cell(bystanders, count)
     return Survey(
         nucleus, anucleate, red_cell, reach, is_crowded, background, tone, contrasts, stains
