@@ -1,7 +1,7 @@
 """Placing a mask's edges halfway between the colours on their two sides."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,21 +22,6 @@ _ROUNDING_BY_NOISE = (0.08, 0.15), (0.0, 0.25)
 _TINY = 0.005
 
 
-class Edges(NamedTuple):
-    """A mask with its edges placed.
-
-    Parameters
-    ----------
-    mask
-        The new mask.
-    relief
-        In pixels: lower along the pale seams between objects.
-    """
-
-    mask: Mask
-    relief: NDArray[np.float32]
-
-
 def place_edges(
     mask: Mask,
     pixels: NDArray[Any],
@@ -44,11 +29,12 @@ def place_edges(
     contrasts: Sequence[Contrast],
     radius: float,
     hollow: bool = False,
-) -> Edges:
+) -> tuple[Mask, NDArray[np.float32]]:
     """Move a mask's edges, plane by plane.
 
     People draw samples far from edges, so a classifier knows what an object is better than where
     it ends. The colours inside and outside are taken nearby, so dim objects fare like bright ones.
+    Gives the new mask, and a relief in pixels that is lower along the pale seams between objects.
     """
     evidence = strongest(contrasts, tone(pixels))
     # An object may be as faint as it likes, so long as it stands clear of the noise.
@@ -68,4 +54,4 @@ def place_edges(
     rounding = float(np.interp(noise, *_ROUNDING_BY_NOISE))
     if rounding and tone.is_stain and not hollow:
         mask = blurred(Holes(mask, 3 * radius**2).filled, rounding * radius) > 0.55
-    return Edges(mask, np.maximum(level, 0) * (_RELIEF * radius))
+    return mask, np.maximum(level, 0) * (_RELIEF * radius)

@@ -32,19 +32,14 @@ class Objects(NamedTuple):
         return self.moments[:, 0, 1:] / self.moments[:, 0, :1]
 
     @property
-    def spreads(self) -> NDArray[np.float64]:
-        """The (y, x) covariances, as seen from above."""
+    def elongations(self) -> NDArray[np.float64]:
+        """Length over width, as seen from above."""
         centres = self.centres[:, 1:]
         spread = (
             self.moments[:, 2:, 2:] / self.moments[:, :1, :1]
             - centres[:, None] * centres[..., None]
         )
-        return spread + np.eye(2) / 12
-
-    @property
-    def elongations(self) -> NDArray[np.float64]:
-        """Length over width, as seen from above."""
-        narrow, long = np.linalg.eigvalsh(self.spreads).T
+        narrow, long = np.linalg.eigvalsh(spread + np.eye(2) / 12).T
         return np.sqrt(long / narrow)
 
 

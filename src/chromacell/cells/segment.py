@@ -104,7 +104,7 @@ def _whole_cells(view: View, scene: Scene, survey: Survey) -> tuple[Labels, Mask
         return labels, nuclei
     if pixels is not None and contrasts:
         cytoplasm |= nuclei
-        nuclei = place_edges(nuclei, pixels, survey.tone, contrasts, typical.radius).mask
+        nuclei, _ = place_edges(nuclei, pixels, survey.tone, contrasts, typical.radius)
         nuclei &= cytoplasm
     labels = join_cells(nuclei, cytoplasm, typical, scene.steps, setup.settings, survey.red_cell)
     # A gap in a nucleus belongs to it, unless the classifier saw cytoplasm there.
