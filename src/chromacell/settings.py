@@ -4,6 +4,8 @@ from dataclasses import dataclass, fields
 from numbers import Integral, Real
 from typing import Literal, get_args, get_origin
 
+from chromacell.errors import InputError
+
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
@@ -18,10 +20,10 @@ class Settings:
             value = getattr(self, field.name)
             if get_origin(field.type) is Literal and value not in get_args(field.type):
                 choices = ", ".join(map(repr, get_args(field.type)))
-                raise ValueError(f"{field.name} is {value!r}. Use one of {choices}.")
+                raise InputError(f"{field.name} is {value!r}. Use one of {choices}.")
             if "min" in field.metadata and value is not None:
                 low, high = field.metadata["min"], field.metadata["max"]
                 whole = int in (field.type, *get_args(field.type))
                 if not (isinstance(value, Integral if whole else Real) and low <= value <= high):
                     kind = "a whole number" if whole else "a number"
-                    raise ValueError(f"{field.name} is {value!r}. Use {kind} from {low} to {high}.")
+                    raise InputError(f"{field.name} is {value!r}. Use {kind} from {low} to {high}.")

@@ -11,7 +11,7 @@ from qtpy.QtCore import Qt, QTimer
 import chromacell as cc
 from chromacell._napari.inspect.proof import Proof
 from chromacell._napari.panel import open_widget
-from chromacell.cells.given import restore_cells
+from chromacell.cells.measure.given import restore_cells
 from chromacell.cells.scene import Scene
 from tests.napari_plugin.user import choose, click, pause, wait_until
 

@@ -8,7 +8,7 @@ from scipy import ndimage
 import chromacell as cc
 from chromacell.cells import blocks
 from chromacell.cells.blocks import CellFinder, Stitcher
-from chromacell.cells.measure import as_table
+from chromacell.cells.measure.table import as_table
 from chromacell.cells.scene import Scene
 from tests.cells.drawing import CYTOPLASM, NUCLEUS, crowd, drawn, stained
 

@@ -5,7 +5,7 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 import chromacell as cc
-from chromacell.cells.given import restore_cells
+from chromacell.cells.measure.given import restore_cells
 from chromacell.cells.scene import Scene
 from tests.cells.drawing import BACKGROUND, CYTOPLASM, NUCLEUS, ball, drawn, stained
 

@@ -6,7 +6,7 @@ from scipy import ndimage
 from skimage.measure import regionprops_table
 
 import chromacell as cc
-from chromacell.cells.distance import PaddedGrid, distances
+from chromacell.cells.segment.distance import PaddedGrid, distances
 from tests.cells.drawing import CYTOPLASM, NUCLEUS, ball, crowd, drawn, stained
 
 

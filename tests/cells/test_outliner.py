@@ -6,10 +6,11 @@ import pytest
 from scipy import ndimage
 
 import chromacell as cc
-from chromacell.cells import blocks, network
-from chromacell.cells.colors import mixed, stain_mixes
-from chromacell.cells.outliner import _compressed
-from chromacell.cells.zoom import Zoom
+from chromacell.cells import blocks
+from chromacell.cells.segment import network
+from chromacell.cells.segment.colors import mixed, stain_mixes
+from chromacell.cells.segment.outliner import _compressed
+from chromacell.cells.segment.zoom import Zoom
 from chromacell.synthetic.examples import immunohistochemistry
 from tests.benchmarks.protocol import aggregated_jaccard, load_set, nuclei_draw
 from tests.cells.drawing import ball

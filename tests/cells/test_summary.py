@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 import chromacell as cc
+from chromacell.cells.measure.summary import summarize
 from chromacell.cells.scene import Scene
-from chromacell.cells.summary import summarize
 from tests.cells.drawing import drawn
 
 CLASSES = drawn((50, 200), *[(v, (25, 25 + 50 * i), 10) for i, v in enumerate([2, 3, 3, 3])])

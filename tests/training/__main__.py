@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from tqdm import tqdm
 
-from chromacell.cells.network import WEIGHTS
+from chromacell.cells.segment.network import WEIGHTS
 from tests.training.examples import example
 from tests.training.network import UNet, export, learn
 

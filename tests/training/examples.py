@@ -5,12 +5,12 @@ import numpy as np
 
 import chromacell as cc
 from chromacell.cells.masks import among
-from chromacell.cells.network import STEP
-from chromacell.cells.outliner import network_input
 from chromacell.cells.scene import Scene
+from chromacell.cells.segment.network import STEP
+from chromacell.cells.segment.outliner import network_input
+from chromacell.cells.segment.survey import take_survey
+from chromacell.cells.segment.zoom import Zoom
 from chromacell.cells.setup import CellSetup
-from chromacell.cells.survey import take_survey
-from chromacell.cells.zoom import Zoom
 from tests.benchmarks.protocol import simulated_strokes
 from tests.training.sections import draw_section
 

@@ -14,8 +14,8 @@ from chromacell.batch.regions import boxes_near, covered
 from chromacell.batch.seams import Seams
 from chromacell.batch.store import BlockStore, Packed, Rows, corner, pack, pack_rows
 from chromacell.cells.blocks import CellFinder, FoundBlock, Tile
+from chromacell.cells.measure.summary import in_regions
 from chromacell.cells.scene import TRUST, Scene
-from chromacell.cells.summary import in_regions
 from chromacell.features.context import ContextRecipe
 from chromacell.image import Box, Image, Triple
 from chromacell.model.engine import Maps, Output

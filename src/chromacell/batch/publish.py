@@ -16,8 +16,8 @@ from numpy.typing import NDArray
 
 from chromacell.batch.labelling import OVERLAY_SIDE, Labeller, preview_step
 from chromacell.batch.store import BlockStore, Corner, Rows, joined_rows
+from chromacell.cells.measure.summary import summarize
 from chromacell.cells.scene import Scene
-from chromacell.cells.summary import summarize
 from chromacell.image import Array, Image
 from chromacell.io.labels import write_labels
 from chromacell.io.lazy import LazyArray, Region, region_shape

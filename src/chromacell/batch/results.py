@@ -19,7 +19,7 @@ from chromacell.batch.stamps import stamp
 from chromacell.batch.store import BlockStore, corner, joined_rows, pack, pack_rows
 from chromacell.batch.tables import general_notes, summary_table, write_shared_files
 from chromacell.batch.task import MAX_EDITABLE_PIXELS, Task, pixel_count, work_on_file
-from chromacell.cells.given import restore_cells
+from chromacell.cells.measure.given import restore_cells
 from chromacell.cells.result import Cells
 from chromacell.cells.scene import Scene
 from chromacell.cells.setup import CellSetup

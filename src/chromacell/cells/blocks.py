@@ -15,12 +15,12 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from chromacell.cells.masks import among, kept
-from chromacell.cells.measure import as_table, measure_box
+from chromacell.cells.measure.shape import Columns
+from chromacell.cells.measure.sums import bounding_boxes
+from chromacell.cells.measure.table import as_table, measure_box
 from chromacell.cells.scene import Scene, View, make_box
-from chromacell.cells.segment import segment
-from chromacell.cells.shape import Columns
-from chromacell.cells.sums import bounding_boxes
-from chromacell.cells.survey import Survey, sample_views, take_survey
+from chromacell.cells.segment.survey import Survey, sample_views, take_survey
+from chromacell.cells.segment.window import segment
 from chromacell.image import Box, Triple
 from chromacell.model.tiles import tile_boxes
 from chromacell.threads import map_threads

@@ -7,7 +7,7 @@ import numpy as np
 
 from chromacell.cells.blocks import CellFinder
 from chromacell.cells.masks import among
-from chromacell.cells.measure import as_table
+from chromacell.cells.measure.table import as_table
 from chromacell.cells.result import Cells
 from chromacell.cells.scene import Scene
 from chromacell.cells.setup import CellSetup, ClassChoice

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from chromacell.cells.measure.summary import summarize
 from chromacell.cells.scene import Scene
 from chromacell.cells.setup import CellSetup
-from chromacell.cells.summary import summarize
 from chromacell.shapes import Shape
 
 

@@ -5,8 +5,8 @@ from dataclasses import asdict, dataclass, field, replace
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, TypeAlias
 
+from chromacell.cells.review.types import CellTypes
 from chromacell.cells.settings import CellSettings
-from chromacell.cells.types import CellTypes
 
 if TYPE_CHECKING:
     from chromacell.model.model import Model

@@ -18,7 +18,7 @@ from chromacell._napari.inspect.grids import CellTable
 from chromacell._napari.inspect.proof import DOUBT
 from chromacell._napari.inspect.sheet import Sheet
 from chromacell._napari.panel import Panel, row
-from chromacell.cells.doubt import cell_doubt
+from chromacell.cells.review.doubt import cell_doubt
 
 if TYPE_CHECKING:
     from chromacell.batch.result import Result

@@ -13,7 +13,7 @@ from chromacell._napari.inspect.frame_table import FrameTable
 from chromacell._napari.inspect.proof import Proof
 from chromacell._napari.inspect.regions import Regions, rectangle, region_buttons
 from chromacell._napari.panel import Panel
-from chromacell.cells.summary import summarize
+from chromacell.cells.measure.summary import summarize
 from chromacell.shapes import Shape
 
 _SIDEWAYS_UP_TO = 3

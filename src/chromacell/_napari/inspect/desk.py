@@ -19,7 +19,7 @@ from chromacell._napari.session import Session
 from chromacell._napari.source import Source
 
 if TYPE_CHECKING:
-    from chromacell.cells.editor import CellEditor, Change
+    from chromacell.cells.review.editor import CellEditor, Change
 
 _MOST_EXAMPLES_AT_ONCE = 500
 _Key = Source | tuple[Path, int | None, str]

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from chromacell._napari.inspect.proof import DOUBT, Proof, position
-from chromacell.cells.types import CellTypes, train_cell_types
+from chromacell.cells.review.types import CellTypes, train_cell_types
 
 
 @dataclass(frozen=True, eq=False)

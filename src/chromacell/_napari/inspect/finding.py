@@ -8,8 +8,8 @@ import numpy as np
 from cachetools import LRUCache
 
 from chromacell._napari.inspect.proof import Proof, Request
+from chromacell.cells.review.types import CellTypes
 from chromacell.cells.scene import Scene, make_box
-from chromacell.cells.types import CellTypes
 from chromacell.image import Box, Image
 from chromacell.model.model import Model
 from chromacell.model.predictor import Predictor
@@ -63,7 +63,7 @@ class Previewer:
         self, request: Request, model: Model, types: CellTypes | None
     ) -> Generator[float, None, Proof]:
         from chromacell.cells.blocks import CellFinder, Stitcher
-        from chromacell.cells.measure import as_table
+        from chromacell.cells.measure.table import as_table
 
         blocks, whole = request.blocks, request._replace(blocks=())
         if whole not in self._finders:

@@ -8,16 +8,16 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from chromacell.cells.doubt import cell_doubt
 from chromacell.cells.result import Cells
+from chromacell.cells.review.doubt import cell_doubt
+from chromacell.cells.review.types import CellTypes
 from chromacell.cells.scene import Scene
 from chromacell.cells.setup import CellSetup
-from chromacell.cells.types import CellTypes
 from chromacell.image import Box, Image
 from chromacell.shapes import Shape
 
 if TYPE_CHECKING:
-    from chromacell.cells.editor import CellEditor
+    from chromacell.cells.review.editor import CellEditor
 
 DOUBT = "doubt"
 _POSITION = ("time", "z_px", "y_px", "x_px")
@@ -78,7 +78,7 @@ class Proof:
 
     @classmethod
     def of(cls, cells: Cells, **options: Any) -> "Proof":
-        from chromacell.cells.editor import CellEditor
+        from chromacell.cells.review.editor import CellEditor
 
         labels, nuclei = Image(cells.labels, cells.axes), Image(cells.nuclei, cells.axes)
         return cls(cells.scene, labels, nuclei, cells.table, CellEditor(cells), **options)

@@ -9,7 +9,7 @@ import numpy as np
 
 from chromacell._napari.inspect.proof import Proof
 from chromacell.atomic import atomic_path
-from chromacell.cells.given import restore_cells
+from chromacell.cells.measure.given import restore_cells
 from chromacell.cells.scene import Scene
 from chromacell.cells.setup import CellSetup
 from chromacell.image import Image

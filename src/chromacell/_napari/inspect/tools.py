@@ -17,7 +17,7 @@ from chromacell._napari.view import screen_pixel, world_to_grid
 from chromacell.shapes import Shape
 
 if TYPE_CHECKING:
-    from chromacell.cells.editor import CellEditor, Change
+    from chromacell.cells.review.editor import CellEditor, Change
 
 _TOOLS = {
     "Select": "Click a cell to see its row; Shift-click to select more. Drag to move the view (V).",

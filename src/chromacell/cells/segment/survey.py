@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from chromacell.cells.color_samples import ColorSamples
-from chromacell.cells.colors import Contrast, Tone, darker_half
 from chromacell.cells.masks import among, background_class
 from chromacell.cells.scene import Scene, View
-from chromacell.cells.typical import MIN_RADIUS, Typical, rough_objects, typical_object
+from chromacell.cells.segment.color_samples import ColorSamples
+from chromacell.cells.segment.colors import Contrast, Tone, darker_half
+from chromacell.cells.segment.typical import MIN_RADIUS, Typical, rough_objects, typical_object
 from chromacell.model.tiles import tile_boxes
 
 _BOX_2D = (1, 512, 512)

@@ -7,8 +7,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from chromacell.cells.basins import Basins, MergeRule
-from chromacell.cells.sums import convex_areas, shape_sums
+from chromacell.cells.measure.sums import convex_areas, shape_sums
+from chromacell.cells.segment.basins import Basins, MergeRule
 
 Columns: TypeAlias = dict[str, NDArray[Any]]
 

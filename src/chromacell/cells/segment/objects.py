@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from chromacell.cells.basins import Basins, MergeRule, likeness
 from chromacell.cells.masks import Holes, Labels, Mask
+from chromacell.cells.segment.basins import Basins, MergeRule, likeness
+from chromacell.cells.segment.typical import Typical
 from chromacell.cells.settings import CellSettings
-from chromacell.cells.typical import Typical
 
 MIN_PIXELS = 5
 _MAX_HOLE = 0.5  # of a typical object

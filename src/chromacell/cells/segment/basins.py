@@ -6,7 +6,7 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from chromacell.cells.distance import UNKNOWN, PaddedGrid, distances
+from chromacell.cells.segment.distance import UNKNOWN, PaddedGrid, distances
 
 
 class MergeRule(NamedTuple):

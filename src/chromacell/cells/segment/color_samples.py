@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from chromacell.cells.colors import (
+from chromacell.cells.masks import among
+from chromacell.cells.segment.colors import (
     Contrast,
     Tone,
     edge_pixels,
@@ -14,9 +15,8 @@ from chromacell.cells.colors import (
     some_pixels,
     stain_mixes,
 )
-from chromacell.cells.masks import among
+from chromacell.cells.segment.typical import Typical
 from chromacell.cells.setup import CellSetup
-from chromacell.cells.typical import Typical
 
 _CRISP = 0.95
 _FEW_SPECKS = 0.07

@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from chromacell.cells.cut import cut_along
-from chromacell.cells.given import label_boxes, only
 from chromacell.cells.masks import among, background_class, commonest
-from chromacell.cells.measure import as_table, measure_box
+from chromacell.cells.measure.given import label_boxes, only
+from chromacell.cells.measure.table import as_table, measure_box
 from chromacell.cells.result import Cells
+from chromacell.cells.review.cut import cut_along
 from chromacell.cells.scene import make_box
 from chromacell.image import Box
 

@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from chromacell.cells.basins import Basins, MergeRule
-from chromacell.cells.distance import spread
 from chromacell.cells.masks import Holes, Labels, Mask
-from chromacell.cells.objects import (
+from chromacell.cells.segment.basins import Basins, MergeRule
+from chromacell.cells.segment.distance import spread
+from chromacell.cells.segment.objects import (
     MIN_PIXELS,
     Objects,
     gather,
@@ -16,8 +16,8 @@ from chromacell.cells.objects import (
     split_objects,
     waist,
 )
+from chromacell.cells.segment.typical import Typical
 from chromacell.cells.settings import CellSettings
-from chromacell.cells.typical import Typical
 
 _WORKING_RADIUS = 8
 _BODY_WAIST = 0.85

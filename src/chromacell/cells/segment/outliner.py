@@ -12,13 +12,13 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit
 
-from chromacell.cells.colors import mixed, strongest
 from chromacell.cells.masks import Labels, Mask, kept
-from chromacell.cells.network import STEP, run_network
-from chromacell.cells.objects import split_objects
 from chromacell.cells.scene import Scene
-from chromacell.cells.survey import Survey
-from chromacell.cells.zoom import Zoom
+from chromacell.cells.segment.colors import mixed, strongest
+from chromacell.cells.segment.network import STEP, run_network
+from chromacell.cells.segment.objects import split_objects
+from chromacell.cells.segment.survey import Survey
+from chromacell.cells.segment.zoom import Zoom
 from chromacell.image import Triple
 
 # In pixels: the smallest nuclei that the network can outline, its usual ones and its largest.

@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from chromacell.cells.colors import as_floats
 from chromacell.cells.masks import among, commonest
+from chromacell.cells.measure.shape import Columns, Shapes, count_lobes, powered, ratio
+from chromacell.cells.measure.sums import bounding_boxes, intensity_sums
 from chromacell.cells.scene import Scene, View
-from chromacell.cells.shape import Columns, Shapes, count_lobes, powered, ratio
-from chromacell.cells.sums import bounding_boxes, intensity_sums
+from chromacell.cells.segment.colors import as_floats
 from chromacell.image import Box, Image
 
 _TRUST_COLUMNS = {"confidence": "confidence", "unfamiliar": "unfamiliar_share"}

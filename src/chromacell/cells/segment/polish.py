@@ -11,10 +11,10 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from chromacell.cells import contour
-from chromacell.cells.colors import Tone, as_floats, mean_and_scatter, mixed
 from chromacell.cells.masks import Labels, Mask
-from chromacell.cells.sums import bounding_boxes
+from chromacell.cells.measure.sums import bounding_boxes
+from chromacell.cells.segment import contour
+from chromacell.cells.segment.colors import Tone, as_floats, mean_and_scatter, mixed
 
 Crop: TypeAlias = tuple[slice, ...]
 

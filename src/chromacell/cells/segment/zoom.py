@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from chromacell.cells.network import STRIDE
+from chromacell.cells.segment.network import STRIDE
 
 
 class Zoom:

@@ -5,16 +5,16 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from chromacell.cells.bodies import join_cells
-from chromacell.cells.levels import place_edges
 from chromacell.cells.masks import Holes, Labels, Mask, among, around, commonest, kept
-from chromacell.cells.objects import split_objects
-from chromacell.cells.outliner import can_outline, outline_nuclei
-from chromacell.cells.polish import polish_cells
+from chromacell.cells.measure.sums import bounding_boxes
 from chromacell.cells.scene import Scene, View, make_box
-from chromacell.cells.sums import bounding_boxes
-from chromacell.cells.survey import Survey
-from chromacell.cells.typical import Typical
+from chromacell.cells.segment.bodies import join_cells
+from chromacell.cells.segment.levels import place_edges
+from chromacell.cells.segment.objects import split_objects
+from chromacell.cells.segment.outliner import can_outline, outline_nuclei
+from chromacell.cells.segment.polish import polish_cells
+from chromacell.cells.segment.survey import Survey
+from chromacell.cells.segment.typical import Typical
 from chromacell.image import Box
 
 _MIN_RADIUS_TO_POLISH = 5

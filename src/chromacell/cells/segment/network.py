@@ -13,7 +13,7 @@ from chromacell.cells.scene import make_box
 from chromacell.image import Box
 from chromacell.model.tiles import tile_boxes
 
-WEIGHTS = files("chromacell.cells") / "outliner.onnx"
+WEIGHTS = files("chromacell.cells.segment") / "outliner.onnx"
 STEP = 2  # its answers lie on every second pixel
 STRIDE = 16  # of its coarsest layer
 

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from chromacell.cells.basins import Basins, MergeRule, likeness
 from chromacell.cells.masks import Holes, Mask, around, majority
+from chromacell.cells.segment.basins import Basins, MergeRule, likeness
 
 MIN_RADIUS = 1.5
 _SPECK = 0.1

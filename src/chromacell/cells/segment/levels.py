@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from chromacell.cells.colors import Contrast, Tone, strongest
 from chromacell.cells.masks import Holes, Mask, blurred
+from chromacell.cells.segment.colors import Contrast, Tone, strongest
 
 # Lengths are in radii of a typical object. A level is 0 around an object and 1 inside it.
 _NEIGHBOURHOOD = 1.2

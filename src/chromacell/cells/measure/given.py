@@ -8,13 +8,13 @@ from numpy.typing import NDArray
 
 from chromacell.cells.blocks import block_shape
 from chromacell.cells.masks import among
-from chromacell.cells.measure import as_table, measure_box
+from chromacell.cells.measure.shape import Columns
+from chromacell.cells.measure.sums import bounding_boxes
+from chromacell.cells.measure.table import as_table, measure_box
 from chromacell.cells.result import Cells
 from chromacell.cells.scene import Scene, label_frame, make_box, whole_numbers
 from chromacell.cells.settings import CellSettings
 from chromacell.cells.setup import CellSetup
-from chromacell.cells.shape import Columns
-from chromacell.cells.sums import bounding_boxes
 from chromacell.image import Array, Box, Image, ImageLike, as_image
 from chromacell.threads import map_threads
 

@@ -1,0 +1,1 @@
+"""Shapes, intensities and counts."""

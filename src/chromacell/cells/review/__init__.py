@@ -1,0 +1,1 @@
+"""Edits, types and doubt."""

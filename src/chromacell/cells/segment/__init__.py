@@ -1,0 +1,1 @@
+"""From a class map and its image to numbered cells."""
