@@ -55,3 +55,16 @@ def test_a_shape_can_lie_across_planes():
 def test_a_missing_vertex_is_refused():
     with pytest.raises(ValueError, match="missing or far off"):
         cc.Shape("polygon", on_plane([(0, 0), (np.nan, 1), (4, 4)]))
+
+
+@pytest.mark.parametrize(
+    ("names", "excluded"),
+    [
+        (["Ignore*", "ignored", "Exclude", "left out", "Artefact*", "artifact", "Fold*"], True),
+        (["Tumor: Ignore*", "Region*: Necrosis*", "Regional fold*"], True),
+        (["", "Region*", "region *", "Tumor", "Tumor: Region*", "ignore me not", "a*b"], False),
+    ],
+)
+def test_the_class_tells_whether_a_region_is_left_out(names, excluded):
+    shapes = [cc.Shape("polygon", on_plane([(0, 0), (0, 4), (4, 4)]), name) for name in names]
+    assert [shape.is_excluded for shape in shapes] == [excluded] * len(names)

@@ -1,6 +1,7 @@
 """Drawn shapes, and the pixels that they cover."""
 
 import math
+import re
 from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias, get_args
 
@@ -11,6 +12,7 @@ ShapeKind: TypeAlias = Literal["polygon", "rectangle", "ellipse", "path", "line"
 
 MAX_COORDINATE = 1e8
 _ELLIPSE_CORNERS = 128
+_EXCLUDED_CLASS = re.compile(r"ignored?|excluded?|left out|art[ei]facts?|(?!region\s*\*$).*\*")
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +56,16 @@ class Shape:
     @property
     def is_stroke(self) -> bool:
         return self.kind in ("path", "line")
+
+    @property
+    def is_excluded(self) -> bool:
+        """Whether, as a region, it marks what is to be left out of every count.
+
+        Its class is then "Ignore", "Exclude", "left out" or "Artefact", or ends in ``*`` as the
+        classes that QuPath ignores do. QuPath's ``Region*`` is a region like any other.
+        """
+        name = self.class_name.rpartition(": ")[2]  # a derived class goes by its last part
+        return _EXCLUDED_CLASS.fullmatch(name.strip().casefold()) is not None
 
     @property
     def plane_axes(self) -> list[int]:

@@ -109,3 +109,12 @@ def test_a_composite_roi_with_curves_covers_its_circle(tmp_path):
     shapes = cc.read_shapes(tmp_path / "joined.roi").shapes
     areas = [shape.covers(np.arange(99), np.arange(99)).sum() for shape in shapes]
     assert areas == pytest.approx([np.pi * 20**2, 2 / 3 * 20 * 30], rel=0.02)
+
+
+def test_a_missing_core_of_a_tissue_microarray_is_left_out(tmp_path):
+    square = {"type": "Polygon", "coordinates": [[[3, 1], [5, 1], [5, 2], [3, 2], [3, 1]]]}
+    cores = [{"objectType": "tmaCore", "name": "A-1", "isMissing": gone} for gone in (False, True)]
+    features = [{"type": "Feature", "geometry": square, "properties": core} for core in cores]
+    (tmp_path / "a.json").write_text(json.dumps(features))
+    shapes = cc.read_shapes(tmp_path / "a.json").shapes
+    assert [shape.is_excluded for shape in shapes] == [False, True]

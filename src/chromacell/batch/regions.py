@@ -1,7 +1,6 @@
 """Keeping a run inside drawn regions."""
 
 import math
-import re
 from collections.abc import Sequence
 from itertools import product
 from pathlib import Path
@@ -17,7 +16,6 @@ from chromacell.shapes import Shape
 
 _CELL_REACH = 256  # a cell whose centre is in a region may reach this far out of it
 _OUTLINE_STEP = 64
-_LEFT_OUT = re.compile(r"(ignored?|excluded?|left out)\*?", re.IGNORECASE)
 _SQUARE = np.array([(0, 0, 0, 0), (0, 0, 0, 1), (0, 0, 1, 1), (0, 0, 1, 0)], float)
 _EVERYWHERE = Shape("polygon", _SQUARE * MAX_SIDE, "image")
 
@@ -44,10 +42,10 @@ def areas(shapes: Sequence[Shape]) -> tuple[Shape, ...]:
         raise ValueError("The regions enclose no area. Draw polygons, rectangles or ellipses.")
     if any(shape.plane_axes != [2, 3] for shape in closed):
         raise ValueError("A region is drawn across planes. Draw regions on a Y-X plane.")
-    holes = tuple(shape.outline() for shape in closed if _LEFT_OUT.fullmatch(shape.class_name))
+    holes = tuple(shape.outline() for shape in closed if shape.is_excluded)
     if not holes:
         return closed
-    wanted = [shape for shape in closed if not _LEFT_OUT.fullmatch(shape.class_name)]
+    wanted = [shape for shape in closed if not shape.is_excluded]
     return tuple(
         Shape("polygon", shape.outline(), shape.class_name, holes=shape.holes + holes)
         for shape in wanted or [_EVERYWHERE]

@@ -15,6 +15,8 @@ from chromacell.shapes import Shape
 
 Json: TypeAlias = dict[str, Any]
 
+MISSING_CORE = "Missing core*"
+
 
 def write_features(path: PathLike, features: Iterable[Json], **members: Any) -> None:
     """Write a collection, a feature a line, without holding it in memory."""
@@ -61,7 +63,10 @@ def features_of(document: Any) -> list[Json]:
 
 def classification(feature: Json) -> tuple[str, str | None]:
     """Give the name and the colour of a feature's class, as far as it has them."""
-    found = (feature.get("properties") or {}).get("classification") or {}
+    properties = feature.get("properties") or {}
+    if properties.get("isMissing"):  # a core of a tissue microarray
+        return MISSING_CORE, None
+    found = properties.get("classification") or {}
     if isinstance(found, str):
         return found, None
     name = found.get("name") or ": ".join(found.get("names", []))
