@@ -4,7 +4,7 @@ import numpy as np
 from scipy import ndimage
 
 import chromacell as cc
-from chromacell.features.color import ColorRecipe
+from chromacell.classifiers.color.recipe import ColorRecipe
 from chromacell.model.classes import default_class
 
 

@@ -10,9 +10,9 @@ import imageio.v3 as iio
 import numpy as np
 
 import chromacell as cc
+from chromacell.classifiers.color.engine import forget_tables
+from chromacell.classifiers.hue import engine as hue_engine
 from chromacell.learning import som
-from chromacell.model import hue_engine
-from chromacell.model.pointwise import forget_tables
 from tests.benchmarks.protocol import blood_draw, load_set, median_seconds, smear_mosaic
 from tests.shared_data import DATA
 

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
+from chromacell.classifiers.nearest import nearest_prototypes
 from chromacell.learning.kohonen import adapt, grid_distances, presentation_order
 from chromacell.learning.lvq import lvq1
-from chromacell.model.nearest import nearest_prototypes
 from tests.published import four_color_image
 
 IMAGE, TRUTH = four_color_image()

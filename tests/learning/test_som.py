@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import chromacell as cc
-from chromacell.model.hue_kernels import winning_arcs
+from chromacell.classifiers.hue.kernels import winning_arcs
 
 
 def test_labels_are_black_grey_and_then_the_neurons():

@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 
 import chromacell as cc
-from chromacell.model.file import SUFFIX, VERSION
+from chromacell.model.document import VERSION
+from chromacell.model.file import SUFFIX
 from chromacell.model.plain import field_values
 from chromacell.model.samples import Samples
 from chromacell.synthetic.examples import blood_smear

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import chromacell as cc
-from chromacell.model.pixels import sample_pixels
+from chromacell.classifiers.pixels import sample_pixels
 from chromacell.model.predictor import Predictor
 from chromacell.synthetic.examples import blood_smear
 from tests.published import assert_nearest, color_model, random_model
@@ -77,7 +77,7 @@ def test_a_context_model_reads_its_halo_across_chunks():
 def test_statistics_are_taken_once_a_time_point(monkeypatch):
     calls = []
     monkeypatch.setattr(
-        "chromacell.model.hue_engine.sample_pixels",
+        "chromacell.classifiers.hue.engine.sample_pixels",
         lambda *arguments: calls.append(1) or sample_pixels(*arguments),
     )
     MODELS["hue"].predict(series(da.from_array(SERIES, (1, 1, 10, 10, 3)))).compute()

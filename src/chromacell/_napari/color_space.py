@@ -59,7 +59,7 @@ def _samples(model: Model, image: Image) -> tuple[NDArray[Any], NDArray[Any]]:
     if model.samples:
         values = np.concatenate([each.values for each in model.samples])
         return values, np.concatenate([each.classes for each in model.samples])
-    from chromacell.model.pixels import sample_pixels
+    from chromacell.classifiers.pixels import sample_pixels
 
     values = sample_pixels(image, 0, 4000)
     return values, model.predict(Image(values[None], "YXC"))[0]

@@ -16,8 +16,8 @@ from chromacell._napari.panel import Panel
 from chromacell._napari.regions import Region
 from chromacell._napari.source import Source
 from chromacell._napari.view import screen_pixel, visible_box
+from chromacell.classifiers.protocol import Output
 from chromacell.image import UNNAMED_AXIS, Image
-from chromacell.model.engine import Output
 from chromacell.model.model import Model
 from chromacell.model.predictor import Predictor
 

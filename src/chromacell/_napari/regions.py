@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from chromacell.classifiers.protocol import OUTPUT_DTYPES, Output
 from chromacell.image import Box, Image
-from chromacell.model.engine import OUTPUT_DTYPES, Output
 from chromacell.model.predictor import Predictor
 
 PREVIEW_PIXELS = 2**23

@@ -16,9 +16,8 @@ from chromacell.batch.store import BlockStore, Packed, Rows, corner, pack, pack_
 from chromacell.cells.blocks import CellFinder, FoundBlock, Tile
 from chromacell.cells.measure.summary import in_regions
 from chromacell.cells.scene import TRUST, Scene
-from chromacell.features.context import ContextRecipe
+from chromacell.classifiers.protocol import Maps, Output
 from chromacell.image import Box, Image, Triple
-from chromacell.model.engine import Maps, Output
 from chromacell.model.predictor import Predictor
 from chromacell.model.tiles import tile_boxes
 from chromacell.shapes import Shape
@@ -91,7 +90,7 @@ class Labeller:
     def label(self, box: Box) -> Block:
         predictor, finder, notes = self._at(self, box.t)
         found = finder.find(box) if finder else None
-        if found or isinstance(self.job.model.recipe, ContextRecipe):
+        if found or self.job.model.recipe.uses_surroundings:
             maps = predictor.compute(box, "classes", "unfamiliar")
             classes, rated, unfamiliar = maps["classes"], box, maps["unfamiliar"]
         else:

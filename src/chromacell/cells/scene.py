@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from chromacell.cells.setup import CellSetup
+from chromacell.classifiers.protocol import Maps, Output
 from chromacell.image import Array, Box, Image, ImageLike, as_image
-from chromacell.model.engine import Maps, Output
 from chromacell.model.predictor import Predictor
 
 if TYPE_CHECKING:

@@ -6,15 +6,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from chromacell.features.color import ColorRecipe
+from chromacell.classifiers.color.recipe import ColorRecipe
+from chromacell.classifiers.nearest import nearest_prototypes
+from chromacell.classifiers.pixels import sample_pixels
+from chromacell.errors import InputError
 from chromacell.image import Image, ImageLike, as_image
 from chromacell.learning.kohonen import adapt, presentation_order
 from chromacell.learning.reach import color_reach
 from chromacell.learning.settings import ClusterSettings
 from chromacell.model.classes import default_class
 from chromacell.model.model import Model
-from chromacell.model.nearest import nearest_prototypes
-from chromacell.model.pixels import sample_pixels
 
 _SAMPLE_SIZE, _SAMPLED_TIMES = 2**15, 8
 _RANDOM_STARTS, _MOST_ROUNDS, _TOLERANCE = 4, 100, 1e-3
@@ -132,7 +133,7 @@ def _finite_sample(image: Image) -> NDArray[np.float32]:
     pixels = np.concatenate([sample_pixels(image, t, _SAMPLE_SIZE // len(times)) for t in times])
     pixels = pixels[(np.abs(pixels.astype(float)) <= np.finfo(np.float32).max).all(axis=1)]
     if not len(pixels):
-        raise ValueError("The image's pixels are all missing or infinite. Check how it was made.")
+        raise InputError("The image's pixels are all missing or infinite. Check how it was made.")
     return pixels.astype(np.float32)
 
 

@@ -7,9 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 from skimage.measure import label
 
-from chromacell.features.light import are_usable
+from chromacell.classifiers.context.light import are_usable
+from chromacell.errors import InputError
 from chromacell.image import ImageLike, as_image
-from chromacell.learning.probes import in_few_tiles, probe, rank_within
+from chromacell.learning.context.probes import in_few_tiles, probe, rank_within
 from chromacell.model.classes import MAX_CLASSES, PixelClass
 from chromacell.model.samples import Samples
 from chromacell.shapes import Shape
@@ -54,7 +55,7 @@ def annotation_values(annotation: NDArray[Any]) -> list[int]:
     values = np.unique(annotation[annotation != 0])
     wrong = values[~((values >= 1) & (values <= MAX_CLASSES) & (values == np.round(values)))]
     if wrong.size:
-        raise ValueError(
+        raise InputError(
             f"An annotation holds the value {wrong[0]}. Use 0 for unlabelled pixels, and whole "
             f"numbers from 1 to {MAX_CLASSES} for classes."
         )
@@ -93,7 +94,7 @@ def _class_values(shapes: Sequence[Shape], classes: Sequence[PixelClass]) -> NDA
     values = {pixel_class.name: pixel_class.value for pixel_class in classes}
     for shape in shapes:
         if shape.class_name not in values:
-            raise ValueError(
+            raise InputError(
                 f"A shape has the class {shape.class_name!r}, which is not one of {list(values)}. "
                 "Add that class, or give the shape another."
             )

@@ -9,9 +9,9 @@ from skimage.feature import canny
 from skimage.measure import label
 from skimage.segmentation import find_boundaries, watershed
 
+from chromacell.classifiers.pixels import float_planes
 from chromacell.image import Array, Box, ImageLike, as_image
 from chromacell.learning.settings import EdgeSettings
-from chromacell.model.pixels import float_planes
 from chromacell.threads import map_threads
 
 _CANNY_THRESHOLDS = (0.25, 0.5)

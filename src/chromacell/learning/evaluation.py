@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from chromacell.classifiers.nearest import nearest_prototypes
+from chromacell.errors import InputError
 from chromacell.learning.clustering import kmeans
 from chromacell.learning.lvq import PUBLISHED_PROTOTYPES, lvq1
 from chromacell.learning.settings import TrainSettings
 from chromacell.model.classes import PixelClass
-from chromacell.model.nearest import nearest_prototypes
 from chromacell.model.samples import Samples
 
 if TYPE_CHECKING:
@@ -89,7 +90,7 @@ def variation_of_information(labels: NDArray[Any], truths: Sequence[NDArray[Any]
 def _region_sizes(labels: NDArray[Any], truths: Sequence[NDArray[Any]]) -> list[list[NDArray[Any]]]:
     """For each truth, count the pixels of each found region, each true one and each overlap."""
     if not len(truths) or any(np.shape(truth) != labels.shape for truth in truths):
-        raise ValueError(f"Give a list of true segmentations, each of shape {labels.shape}.")
+        raise InputError(f"Give a list of true segmentations, each of shape {labels.shape}.")
     _, found, found_sizes = np.unique(labels, return_inverse=True, return_counts=True)
     sizes = []
     for truth in truths:
@@ -102,7 +103,7 @@ def _region_sizes(labels: NDArray[Any], truths: Sequence[NDArray[Any]]) -> list[
 def _pooled(samples: Sequence[Samples]) -> tuple[NDArray[np.float32], NDArray[np.uint8]]:
     drawn = [each for each in samples if len(each.classes)]
     if not drawn:
-        raise ValueError("There are no samples to score. Draw on at least two classes.")
+        raise InputError("There are no samples to score. Draw on at least two classes.")
     values = np.concatenate([each.values for each in drawn]).astype(np.float32)
     usable = np.isfinite(values).all(axis=1)
     return values[usable], np.concatenate([each.classes for each in drawn])[usable]

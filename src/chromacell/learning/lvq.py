@@ -6,8 +6,9 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from chromacell.classifiers.nearest import nearest_prototypes
+from chromacell.errors import InputError
 from chromacell.learning.kohonen import adapt, grid_distances, neighbour_pairs, presentation_order
-from chromacell.model.nearest import nearest_prototypes
 
 PUBLISHED_PROTOTYPES = 200
 
@@ -78,15 +79,15 @@ def _usable_samples(
     features: NDArray[Any], classes: NDArray[Any], n_prototypes: int
 ) -> tuple[NDArray[np.float64], NDArray[np.uint8]]:
     if features.ndim != 2 or classes.shape != features.shape[:1]:
-        raise ValueError(
+        raise InputError(
             f"The features have shape {features.shape} and the classes {classes.shape}. "
             "Give one row of features for each class value."
         )
     usable = np.isfinite(features).all(axis=1)
     if not usable.any():
-        raise ValueError("There are no samples with finite values. Draw on the image's pixels.")
+        raise InputError("There are no samples with finite values. Draw on the image's pixels.")
     if (count := len(np.unique(classes[usable]))) > n_prototypes:
-        raise ValueError(f"prototypes is {n_prototypes}, for {count} classes. Use {count} or more.")
+        raise InputError(f"prototypes is {n_prototypes}, for {count} classes. Use {count} or more.")
     return features[usable].astype(float), classes[usable].astype(np.uint8)
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import minimize
 
-from chromacell.model.palette import fit_palette, whitening
+from chromacell.classifiers.context.palette import fit_palette, whitening
 
 _STEPS = 30
 _SHRINKAGE = 0.13  # keeps directions in which the few samples happen to agree from dominating

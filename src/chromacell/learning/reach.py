@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from chromacell.model.nearest import nearest_prototypes
+from chromacell.classifiers.nearest import nearest_prototypes
 
 
 def color_reach(samples: NDArray[Any], prototypes: NDArray[np.float32]) -> float:

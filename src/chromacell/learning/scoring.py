@@ -8,14 +8,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from chromacell.features.context import ContextRecipe
-from chromacell.learning.contextual import sample_features
-from chromacell.learning.probes import rank_within
+from chromacell.errors import InputError
+from chromacell.learning.context.probes import rank_within
 from chromacell.learning.settings import TrainSettings
-from chromacell.learning.train import learn, usable_samples
+from chromacell.learning.train import classify_samples, learn, usable_samples
 from chromacell.model.classes import PixelClass
-from chromacell.model.model import Model
-from chromacell.model.nearest import nearest_prototypes
 from chromacell.model.samples import Samples
 
 _FOLDS = 5
@@ -85,11 +82,11 @@ def held_out_score(
             if len(each.classes):
                 pair = (
                     values.searchsorted(each.classes),
-                    values.searchsorted(_classify(model, each)),
+                    values.searchsorted(classify_samples(model, each)),
                 )
                 np.add.at(confusion, pair, 1)
     if not confusion.any():
-        raise ValueError("No shape can be kept out to test on. Draw at least two of each class.")
+        raise InputError("No shape can be kept out to test on. Draw at least two of each class.")
     named = {pixel_class.value: pixel_class.name for pixel_class in classes}
     names = pd.Index([named[value] for value in values], name="class")
     return Score(pd.DataFrame(confusion, names, names.rename("predicted")), held_out)
@@ -112,10 +109,3 @@ def _shape_folds(drawn: Sequence[Samples]) -> list[NDArray[Any]]:
     classes = shapes[:, 0]
     folds = np.where(np.bincount(classes)[classes] > 1, rank_within(classes) % _FOLDS, -1)
     return np.split(folds[shape], np.cumsum([len(each) for each in keys])[:-1])
-
-
-def _classify(model: Model, samples: Samples) -> NDArray[np.uint8]:
-    recipe, features = model.recipe, samples.values
-    if isinstance(recipe, ContextRecipe):
-        features = (sample_features(recipe, samples) - recipe.center) @ recipe.projection
-    return model.prototype_classes[nearest_prototypes(features, model.prototypes)[0]]

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from numbers import Integral
 from typing import Literal
 
+from chromacell.errors import InputError
 from chromacell.settings import Settings
 
 MAX_NEURONS = 253
@@ -73,7 +74,7 @@ class HueSettings(Settings):
         sides = tuple(self.grid) if hasattr(self.grid, "__iter__") else ()
         whole = len(sides) == 2 and all(isinstance(side, Integral) and side > 0 for side in sides)
         if not (whole and int(sides[0]) * int(sides[1]) <= MAX_NEURONS):
-            raise ValueError(
+            raise InputError(
                 f"grid is {self.grid!r}. Give rows and columns, such as (4, 4), "
                 f"for at most {MAX_NEURONS} neurons."
             )

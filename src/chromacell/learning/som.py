@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from chromacell.features.hue import FIRST_NEURON, HueRecipe
+from chromacell.classifiers.hue.recipe import FIRST_NEURON, HueRecipe
 from chromacell.learning.kohonen import (
     adapt,
     grid_distances,

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import ndimage
 
+from chromacell.classifiers.spread import spread_boxes
 from chromacell.image import Box
 from chromacell.model.predictor import Predictor
-from chromacell.model.spread import spread_boxes
 
 _SEARCHED_WHOLE = 2**22
 _PATCH, _PATCHES_A_SIDE = (1, 384, 384), 4

@@ -7,10 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from chromacell.features.color import ColorRecipe
+from chromacell.classifiers.color.recipe import ColorRecipe
+from chromacell.classifiers.nearest import nearest_prototypes
+from chromacell.errors import InputError
 from chromacell.image import Image, ImageLike
 from chromacell.learning.collect import annotation_shapes, annotation_values, collect_samples
-from chromacell.learning.contextual import REACH, learn_context
+from chromacell.learning.context.fit import REACH, learn_context, sample_points
 from chromacell.learning.lvq import PUBLISHED_PROTOTYPES, lvq1
 from chromacell.learning.reach import color_reach
 from chromacell.learning.settings import TrainSettings
@@ -43,9 +45,9 @@ def train(
     """
     checked = TrainSettings(**settings)
     if isinstance(images, Image) or hasattr(images, "shape") or hasattr(annotations, "shape"):
-        raise ValueError("images and annotations are lists. Write train([image], [annotation]).")
+        raise InputError("images and annotations are lists. Write train([image], [annotation]).")
     if len(images) != len(annotations):
-        raise ValueError(
+        raise InputError(
             f"There are {len(images)} images and {len(annotations)} annotations. Give one each."
         )
     masks = [np.asarray(annotation) for annotation in annotations]
@@ -63,12 +65,12 @@ def named_classes(values: set[int], names: Sequence[str] | None) -> list[PixelCl
     if names is None or not values:
         return [default_class(value) for value in sorted(values)]
     if len(set(names)) != len(names):
-        raise ValueError(f"The class names {list(names)} repeat. Give each class its own name.")
+        raise InputError(f"The class names {list(names)} repeat. Give each class its own name.")
     if len(names) == len(values):
         return list(map(default_class, sorted(values), names))
     if len(names) >= max(values):
         return [default_class(value, name) for value, name in enumerate(names, 1)]
-    raise ValueError(
+    raise InputError(
         f"There are {len(names)} class names for the annotated values {sorted(values)}. "
         "Give one name per value."
     )
@@ -111,6 +113,14 @@ def learn(
     )
 
 
+def classify_samples(model: Model, samples: Samples) -> NDArray[np.uint8]:
+    """Give each sample the class of its nearest prototype."""
+    points = samples.values
+    if model.recipe.uses_surroundings:
+        points = sample_points(model.recipe, samples)
+    return model.prototype_classes[nearest_prototypes(points, model.prototypes)[0]]
+
+
 def _resolved(settings: TrainSettings, has_context: bool) -> TrainSettings:
     """Replace each "auto" by what it stands for."""
     method, features = settings.method, settings.features
@@ -121,7 +131,7 @@ def _resolved(settings: TrainSettings, has_context: bool) -> TrainSettings:
     if method == "auto":
         method = "metric" if features == "context" else "lvq1"
     if (method, features) == ("metric", "color"):
-        raise ValueError(
+        raise InputError(
             'The metric is learned on context features. For colour, use method="lvq1".'
         )
     return replace(settings, method=method, features=features)
@@ -132,21 +142,21 @@ def usable_samples(samples: Sequence[Samples], classes: Sequence[PixelClass]) ->
     drawn = [each for each in samples if len(each.classes)]
     if not drawn:
         if any(each.shapes for each in samples):
-            raise ValueError("The shapes cover no pixel of the image. Draw them on the image.")
-        raise ValueError("There are no samples. Draw or label some pixels of at least two classes.")
+            raise InputError("The shapes cover no pixel of the image. Draw them on the image.")
+        raise InputError("There are no samples. Draw or label some pixels of at least two classes.")
     names = {pixel_class.value: pixel_class.name for pixel_class in classes}
     present = {int(value) for each in drawn for value in np.unique(each.classes)}
     if unknown := present - set(names):
-        raise ValueError(f"Samples have the class values {sorted(unknown)}. Add those classes.")
+        raise InputError(f"Samples have the class values {sorted(unknown)}. Add those classes.")
     if len(present) < 2:
-        raise ValueError(
+        raise InputError(
             f"All samples are of one class, {names[present.pop()]!r}. "
             "Add samples of at least one more, such as the background."
         )
     channels = {each.values.shape[1]: each.name for each in drawn}
     if len(channels) > 1:
         found = " and ".join(f"{name} has {count}" for count, name in channels.items())
-        raise ValueError(f"The images differ in their channels: {found}. Use one kind per model.")
+        raise InputError(f"The images differ in their channels: {found}. Use one kind per model.")
     for each in drawn:
         drawn[0].check_channel_order(each.channel_names)
     return drawn

@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from numbers import Integral
 
+from chromacell.errors import InputError
+
 MAX_CLASSES = 255
 
 # Okabe and Ito's colours, then Paul Tol's: both sets stay distinct for colour-blind readers.
@@ -28,11 +30,11 @@ class PixelClass:
 
     def __post_init__(self) -> None:
         if not (isinstance(self.value, Integral) and 1 <= self.value <= MAX_CLASSES):
-            raise ValueError(f"A class has value {self.value}. Number classes 1 to {MAX_CLASSES}.")
+            raise InputError(f"A class has value {self.value}. Number classes 1 to {MAX_CLASSES}.")
         if not isinstance(self.name, str):
-            raise ValueError(f"Class {self.value} has the name {self.name!r}. Give it as text.")
+            raise InputError(f"Class {self.value} has the name {self.name!r}. Give it as text.")
         if not re.fullmatch("#[0-9a-fA-F]{6}", self.color):
-            raise ValueError(f"Class {self.name!r} has colour {self.color!r}. Write it as #rrggbb.")
+            raise InputError(f"Class {self.name!r} has colour {self.color!r}. Write it as #rrggbb.")
 
 
 def hex_color(rgb: Iterable[float]) -> str:

@@ -5,44 +5,42 @@ from collections.abc import Callable, Generator
 from functools import partial
 from math import prod
 from numbers import Integral
-from typing import TYPE_CHECKING, Any
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from chromacell.features.color import ColorRecipe
-from chromacell.features.context import ContextRecipe
-from chromacell.features.hue import HueRecipe
+from chromacell.classifiers.pixels import flat_output
+from chromacell.classifiers.protocol import OUTPUT_DTYPES, Engine, Maps, Output, Prototypes
+from chromacell.errors import InputError
 from chromacell.image import Array, Box, Image, ImageLike, as_image
-from chromacell.model.engine import OUTPUT_DTYPES, Engine, Maps, Output
+from chromacell.model.data import ModelData
 from chromacell.model.lazy import is_dask, lazy_grid, read_in_place, time_point
-from chromacell.model.pixels import flat_output
 from chromacell.model.ranges import range_mismatch
-from chromacell.model.tiles import tile_boxes
+from chromacell.model.tiles import pointwise_tile, tile_boxes
 from chromacell.steps import finish
 from chromacell.threads import map_threads, thread_count
 
-if TYPE_CHECKING:
-    from chromacell.model.model import Model
+AnyModel = TypeVar("AnyModel", bound=ModelData)
 
 _SMALL_TIME_POINT = 2**20
 
 
-class Predictor:
+class Predictor(Generic[AnyModel]):
     """A model bound to an image. The result at a pixel is the same whichever box asks for it.
 
     It can be pickled, and takes along the statistics of the time points that it has seen.
     """
 
-    def __init__(self, model: "Model", image: ImageLike, tile: int | None = None) -> None:
+    def __init__(self, model: AnyModel, image: ImageLike, tile: int | None = None) -> None:
         self.model = model
         self.image = as_image(image)
         self.tile = tile
         self._readable = read_in_place(self.image)
         self._engines: dict[int, Engine] = {}
-        self._range_checked = not _takes_absolute_values(model)
+        self._range_checked = not model.recipe.takes_absolute_values
         if tile is not None and not (isinstance(tile, Integral) and tile >= 1):
-            raise ValueError(f"tile is {tile!r}. Give a side in pixels, such as 1024.")
+            raise InputError(f"tile is {tile!r}. Give a side in pixels, such as 1024.")
         _check_channels(model, self.image)
 
     def engine(self, t: int) -> Engine:
@@ -104,16 +102,19 @@ class Predictor:
 
     def _new_engine(self, t: int) -> Engine:
         if not 0 <= t < self.image.n_times:
-            raise ValueError(f"There is no time point {t}. Use 0 to {self.image.n_times - 1}.")
-        image = self._readable
+            raise InputError(f"There is no time point {t}. Use 0 to {self.image.n_times - 1}.")
+        model, image = self.model, self._readable
         if not self._range_checked:
             self._range_checked = True
-            if mismatch := range_mismatch(self.model.prototype_colors, image, t):
+            if mismatch := range_mismatch(model.prototype_colors, image, t):
                 self.warn(mismatch)
-        return _engine_class(self.model)(self.model, image, t)
+        prototypes = Prototypes(
+            model.prototypes, model.prototype_classes, model.reach, model.background_values
+        )
+        return model.recipe.engine(prototypes, image, t)
 
     def _each_tile(self, box: Box, work: Callable[[Box], None]) -> Generator[float, None, None]:
-        tile = self.engine(box.t).tile(box)
+        tile = self.engine(box.t).tile(box) or pointwise_tile(self._readable)
         if self.tile is not None:
             tile = min(tile[0], self.tile), self.tile, self.tile
         parts = list(tile_boxes(box, tile))
@@ -142,7 +143,7 @@ class Predictor:
         """Fill a (t, z, y, x, ...) array with ``fill(predictor, box, volume)``."""
         image, shape = self.image, self.image.volume_shape
         grid = np.empty((image.n_times, *shape, *channels), dtype)
-        if _ignores_time(self.model, image) and (stack := _time_as_depth(image)):
+        if self.model.recipe.is_pointwise(image.data.dtype) and (stack := _time_as_depth(image)):
             planes = grid.reshape(-1, *grid.shape[2:])
             fill(Predictor(self.model, stack, self.tile), stack.volume(), planes)
             return grid
@@ -168,28 +169,6 @@ class Predictor:
         return alone
 
 
-def _engine_class(model: "Model") -> Callable[["Model", Image, int], Engine]:
-    # Imported here, because numba takes a while to load and only predicting needs it.
-    if isinstance(model.recipe, HueRecipe):
-        from chromacell.model.hue_engine import HueEngine
-
-        return HueEngine
-    if isinstance(model.recipe, ContextRecipe):
-        from chromacell.model.contextual import ContextEngine
-
-        return ContextEngine
-    from chromacell.model.pointwise import PointwiseEngine
-
-    return PointwiseEngine
-
-
-def _ignores_time(model: "Model", image: Image) -> bool:
-    """Tell whether a pixel's result needs neither its neighbours nor any statistics."""
-    if isinstance(model.recipe, HueRecipe):
-        return model.recipe.known_range(image.data.dtype) is not None
-    return isinstance(model.recipe, ColorRecipe)
-
-
 def _time_as_depth(image: Image) -> Image | None:
     """View a series as one stack, where that needs no copy, so that a tile spans many frames."""
     data, axes = image.data, image.axes
@@ -200,29 +179,11 @@ def _time_as_depth(image: Image) -> Image | None:
     return None
 
 
-def _takes_absolute_values(model: "Model") -> bool:
-    """Tell whether a model goes wrong, and so warns, on an image of another range."""
-    if isinstance(model.recipe, ContextRecipe):
-        return model.recipe.sign > 0
-    return isinstance(model.recipe, ColorRecipe)
-
-
-def _check_channels(model: "Model", image: Image) -> None:
-    count = image.n_channels
-    if count == model.recipe.n_channels:
-        for samples in model.samples:
-            samples.check_channel_order(image.channel_names)
-        return
-    if isinstance(model.recipe, HueRecipe):
-        found = "is grey, so it has no hue" if count == 1 else f"has {count} channels"
-        raise ValueError(
-            f"The image {found}, and the hue SOM takes three channels as red, green and blue. "
-            "Cluster its values instead (cluster), or classify it from samples (train)."
-        )
-    raise ValueError(
-        f"The image has {count} channel{'s' * (count > 1)}, but the model learned from "
-        f"{model.recipe.n_channels}. Use an image with the same channels, or train again."
-    )
+def _check_channels(model: ModelData, image: Image) -> None:
+    if image.n_channels != model.recipe.n_channels:
+        raise InputError(model.recipe.wrong_channels(image.n_channels))
+    for samples in model.samples:
+        samples.check_channel_order(image.channel_names)
 
 
 def _chunk(output: Output, box: Box, predictor: Predictor) -> NDArray[Any]:

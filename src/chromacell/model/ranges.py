@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from chromacell.classifiers.pixels import sample_pixels
 from chromacell.image import Image
-from chromacell.model.pixels import sample_pixels
 
 _SAMPLE_SIZE = 2**10
 _FACTOR = 6

@@ -1,21 +1,18 @@
 """Painting pixels in the colours of their prototypes."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from chromacell.features.hue import HueRecipe
 from chromacell.image import Array, Image
-
-if TYPE_CHECKING:
-    from chromacell.model.model import Model
+from chromacell.model.data import ModelData
 
 
-def palette(model: "Model", image: Image) -> NDArray[Any]:
+def palette(model: ModelData, image: Image) -> NDArray[Any]:
     """Give the (prototype, channel) colours in the image's dtype, or in 8 bits for a hue SOM."""
-    dtype = np.dtype(np.uint8 if isinstance(model.recipe, HueRecipe) else image.data.dtype)
+    dtype = np.dtype(model.recipe.painted_dtype or image.data.dtype)
     dtype, colors = dtype.newbyteorder("="), model.prototype_colors.astype(float)
     if dtype.kind == "b":
         return colors > 0.5

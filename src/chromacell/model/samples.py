@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from chromacell.errors import InputError
 from chromacell.shapes import Shape
 
 
@@ -47,7 +48,7 @@ class Samples:
         """Refuse channel names that put one of these samples' channels in another place."""
         pairs = zip(names, self.channel_names, strict=False)
         if any(name != own and name and name in self.channel_names for name, own in pairs):
-            raise ValueError(
+            raise InputError(
                 f"The image has the channels {list(names)}, but the samples of {self.name!r} have "
                 f"{list(self.channel_names)}. Put the channels in that order, or train again."
             )

@@ -6,6 +6,7 @@ from itertools import product
 
 import numpy as np
 
+from chromacell.classifiers.pixels import strip_shape
 from chromacell.image import Box, Image, Triple
 from chromacell.threads import thread_count
 
@@ -20,13 +21,6 @@ def tile_boxes(region: Box, tile: Triple) -> Iterator[Box]:
     for z, y, x in product(*map(range, region.start, region.stop, tile)):
         stop = min(z + depth, last_z), min(y + height, last_y), min(x + width, last_x)
         yield Box(region.t, (z, y, x), stop)
-
-
-def strip_shape(shape: Triple, pixels: int) -> Triple:
-    """Choose a tile of about `pixels` pixels that is one stretch of memory in a (z, y, x) array."""
-    depth, height, width = shape
-    rows = max(pixels // width, 1)
-    return min(max(rows // height, 1), depth), min(rows, height), min(pixels, width)
 
 
 def pointwise_tile(image: Image) -> Triple:

@@ -11,8 +11,8 @@ from chromacell._napari.overlay import Overlay
 from chromacell._napari.panel import MODEL_FILES, Panel, heading, row
 from chromacell._napari.result_controls import ApplyRow, outlines_box
 from chromacell._napari.unsupervised.namer import ClusterNamer
+from chromacell.classifiers.protocol import Output
 from chromacell.image import Image
-from chromacell.model.engine import Output
 from chromacell.model.model import Model
 
 

@@ -8,7 +8,7 @@ from qtpy.QtCore import QPointF, QRectF, Qt
 from qtpy.QtGui import QColor, QConicalGradient, QPainter, QPen
 from qtpy.QtWidgets import QWidget
 
-from chromacell.features.hue import FIRST_NEURON
+from chromacell.classifiers.hue.recipe import FIRST_NEURON
 from chromacell.model.model import Model
 
 _SIDE, _RIM = 150, 9

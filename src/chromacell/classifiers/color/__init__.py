@@ -1,0 +1,1 @@
+"""Classifying a pixel by its own values: LVQ1 and clustering."""

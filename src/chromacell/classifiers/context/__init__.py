@@ -1,0 +1,1 @@
+"""Classifying a pixel by its colour, texture and surroundings: the default."""

@@ -1,0 +1,94 @@
+"""The recipe of the default model: a pixel's colour, texture and surroundings."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from chromacell.classifiers.context.light import ToneCurve, tone_curve
+from chromacell.classifiers.protocol import Recipe
+from chromacell.errors import InputError
+
+N_COARSE_EXTRAS, N_FINE_EXTRAS = 8, 4
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ContextRecipe(Recipe):
+    """Context features under a learned metric, and the colours that the samples had.
+
+    Parameters
+    ----------
+    sign
+        1 for a bright signal on a dark field, -1 for a dark signal on a bright one.
+    grounds
+        Shape (image, channel): the colour of the background level in the training images.
+    span, contrast
+        They scale the tone curve; see `tone_curve`.
+    center, projection
+        Prototypes live at ``(features - center) @ projection``.
+    palette, palette_classes
+        Shapes (colour, channel) and (colour,): typical densities of each class.
+    color_metric
+        Shape (channel, channel): densities times this scatter by 1 around the palette.
+    """
+
+    kind: ClassVar[str] = "context"
+    uses_surroundings: ClassVar[bool] = True
+
+    sign: float
+    grounds: NDArray[np.float64]
+    span: NDArray[np.float64]
+    contrast: float
+    center: NDArray[np.float32]
+    projection: NDArray[np.float32]
+    palette: NDArray[np.float32]
+    palette_classes: NDArray[np.uint8]
+    color_metric: NDArray[np.float32]
+
+    def __post_init__(self) -> None:
+        # The kernels check no bounds, and a recipe may come from a damaged file.
+        channels, raw = self.n_channels, raw_feature_count(self.n_channels)
+        expected = {
+            "grounds": (len(self.grounds), channels),
+            "span": (channels,),
+            "center": (raw,),
+            "projection": (raw, self.n_features),
+            "palette": (len(self.palette), channels),
+            "palette_classes": (len(self.palette),),
+            "color_metric": (channels, channels),
+        }
+        for name, shape in expected.items():
+            array = getattr(self, name)
+            if array.shape != shape or not array.size or not np.isfinite(array).all():
+                raise InputError(f"The recipe's {name} must be finite and of shape {shape}.")
+        if self.sign not in (1, -1) or not 0 < self.contrast < np.inf or (self.span <= 0).any():
+            raise InputError("The recipe's sign must be 1 or -1, and its scales positive.")
+
+    @property
+    def n_channels(self) -> int:
+        return len(self.span)
+
+    @property
+    def n_features(self) -> int:
+        return self.projection.shape[-1]
+
+    @property
+    def takes_absolute_values(self) -> bool:
+        return self.sign > 0
+
+    def check_prototypes(self, classes: NDArray[np.uint8]) -> None:
+        sampled = set(self.palette_classes.tolist())
+        if len(sampled) < 2 or sampled != set(classes.tolist()):
+            raise InputError(
+                "The palette and the prototypes must cover the same two or more classes."
+            )
+
+    def tone(self, background: NDArray[Any]) -> ToneCurve:
+        """Make the tone curve for an image whose background level has this colour."""
+        return tone_curve(self.sign, background, self.span, self.contrast)
+
+
+def raw_feature_count(n_channels: int) -> int:
+    """Count the features before the metric projects them."""
+    return 4 * n_channels + N_COARSE_EXTRAS + N_FINE_EXTRAS

@@ -1,0 +1,1 @@
+"""Classifying a pixel by its hue: the hue SOM."""

@@ -1,1 +1,0 @@
-"""Recipes that turn pixels into the features that prototypes live in."""

@@ -1,0 +1,1 @@
+"""Learning a context model: the default."""
