@@ -10,7 +10,7 @@ import chromacell as cc
 from chromacell.batch import labelling, publish, results, task
 from chromacell.batch.run import make_job, segmenting
 from chromacell.cells.measure.summary import in_regions
-from chromacell.io import images as image_files
+from chromacell.io.images import read as image_files
 from tests import scenes
 
 

@@ -4,5 +4,5 @@ import pytest
 @pytest.fixture
 def always_lazy(monkeypatch):
     """Treat every image as too large to read at once."""
-    monkeypatch.setattr("chromacell.io.images.EAGER_BYTES", 0)
-    monkeypatch.setattr("chromacell.io.formats.tiff.EAGER_BYTES", 0)
+    monkeypatch.setattr("chromacell.io.images.read.EAGER_BYTES", 0)
+    monkeypatch.setattr("chromacell.io.formats.tiff.series.EAGER_BYTES", 0)

@@ -13,7 +13,7 @@ from PIL import Image as Picture
 from PIL import ImageOps
 
 import chromacell as cc
-from chromacell.io.images import is_image
+from chromacell.io.images.read import is_image
 from chromacell.io.lazy import LazyArray
 
 

@@ -20,7 +20,7 @@ def painted(shapes, shape):
 @pytest.fixture(params=[2048, 7], ids=["whole", "in blocks"])
 def labels(request, monkeypatch):
     """Noise has every awkward case: holes, islands, parts and pixels that meet at a corner."""
-    monkeypatch.setattr("chromacell.io.tracing._BLOCK", request.param)
+    monkeypatch.setattr("chromacell.io.shapes.tracing._BLOCK", request.param)
     labels = np.random.default_rng(0).choice([0, 1, 70_000], (2, 2, 18, 22), p=(0.2, 0.65, 0.15))
     labels[1, 1] = 0
     labels[1, 0] = np.maximum(*abs(np.mgrid[-9:9, -11:11])) % 2

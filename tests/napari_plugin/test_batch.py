@@ -15,7 +15,7 @@ from chromacell._napari.inspect.desk import Desk
 from chromacell._napari.inspect.regions import INSIDE, LEFT_OUT, Regions
 from chromacell._napari.inspect.widget import InspectWidget
 from chromacell._napari.reader import open_images
-from chromacell.io.tables import read_table
+from chromacell.io.tables.csv_file import read_table
 from tests.napari_plugin.cell_scenes import answer, model, picture
 from tests.napari_plugin.user import choose, click, settle, wait_until
 

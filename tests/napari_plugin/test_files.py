@@ -15,7 +15,7 @@ from chromacell._napari.panel import PLUGIN
 from chromacell._napari.reader import open_images
 from chromacell._napari.session import session_of
 from chromacell._napari.shape_layers import same_shape
-from chromacell.io.images import is_image, list_scenes
+from chromacell.io.images.read import is_image, list_scenes
 from chromacell.synthetic.examples import EXAMPLES
 from tests.shared_data import DATA, needs_data
 

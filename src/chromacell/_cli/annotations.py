@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 from chromacell.batch.inputs import find_inputs
 from chromacell.batch.regions import stem_of
 from chromacell.image import Image
-from chromacell.io.drawings import SHAPE_SUFFIXES
 from chromacell.io.errors import about, require_content
-from chromacell.io.images import is_image, read_mask
+from chromacell.io.images.read import is_image, read_mask
+from chromacell.io.shapes.drawings import SHAPE_SUFFIXES
 from chromacell.learning.collect import annotation_values
 from chromacell.model.classes import MAX_CLASSES, PixelClass, default_class
 

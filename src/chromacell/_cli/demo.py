@@ -39,9 +39,9 @@ def _write_demo(out: Path) -> int:
     from chromacell.atomic import atomic_path
     from chromacell.batch.job import Job
     from chromacell.cells.setup import CellSetup
-    from chromacell.io.drawings import write_shapes
     from chromacell.io.errors import writing_to
-    from chromacell.io.overlay import encode_picture
+    from chromacell.io.labels.overlay import encode_picture
+    from chromacell.io.shapes.drawings import write_shapes
     from chromacell.synthetic.examples import blood_smear
 
     print("Learning from simulated strokes on a synthetic smear. A first run also compiles code.")

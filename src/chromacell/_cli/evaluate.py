@@ -45,7 +45,7 @@ class Evaluate(Command):
         from chromacell._cli.annotations import pair_up
         from chromacell._cli.scores import class_scores, region_scores
         from chromacell.io.errors import writing_to
-        from chromacell.io.tables import write_table
+        from chromacell.io.tables.csv_file import write_table
         from chromacell.learning.evaluation import recognition_table
         from chromacell.learning.scoring import held_out_score
         from chromacell.model.file import load_model

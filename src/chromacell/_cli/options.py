@@ -62,7 +62,7 @@ class Reading:
     def open(self, path: Path, spacing: dict[str, float] | None = None) -> "Image":
         from chromacell.image import as_image
         from chromacell.io.errors import about
-        from chromacell.io.images import read
+        from chromacell.io.images.read import read
 
         image = read(path, axes=self.axes, scene=self.scene, spacing=spacing)
         with about(path):

@@ -8,9 +8,9 @@ import numpy as np
 
 from chromacell._cli.annotations import add_classes, is_drawing, load_mask, mask_values, pair_up
 from chromacell.image import Image
-from chromacell.io.drawings import read_shapes
 from chromacell.io.errors import about
-from chromacell.io.sample_table import read_samples
+from chromacell.io.shapes.drawings import read_shapes
+from chromacell.io.tables.samples import read_samples
 from chromacell.learning.collect import annotation_shapes, collect_samples
 from chromacell.learning.train import named_classes
 from chromacell.model.classes import PixelClass, default_class

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from chromacell._cli.annotations import is_drawing, load_mask
 from chromacell.image import Box, Image
-from chromacell.io.drawings import read_shapes
 from chromacell.io.errors import about
+from chromacell.io.shapes.drawings import read_shapes
 from chromacell.learning.collect import annotation_values
 from chromacell.learning.evaluation import probabilistic_rand_index, variation_of_information
 from chromacell.learning.regions import connected_regions

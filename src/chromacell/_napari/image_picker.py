@@ -90,7 +90,7 @@ class ImagePicker(QWidget):
         return source and (source.image.label_axes, source.layers[0].extent.world.tolist())
 
     def _open(self) -> None:
-        from chromacell.io.images import IMAGE_SUFFIXES
+        from chromacell.io.images.read import IMAGE_SUFFIXES
 
         filters = f"Images ({' '.join(f'*{suffix}' for suffix in IMAGE_SUFFIXES)});;All files (*)"
         paths, _ = QFileDialog.getOpenFileNames(

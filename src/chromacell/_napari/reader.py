@@ -13,14 +13,14 @@ Paths = str | Sequence[str]
 
 def image_reader(path: Paths) -> Callable[[Paths], list[LayerData]] | None:
     """Take any image that `chromacell.read` does. A list of files is left to napari to stack."""
-    from chromacell.io.images import is_image
+    from chromacell.io.images.read import is_image
 
     return read_image if len(_listed(path)) == 1 and is_image(_listed(path)[0]) else None
 
 
 def read_image(paths: Paths) -> list[LayerData]:
     """Give the layers of every scene in a file, with a layer per channel."""
-    from chromacell.io.images import list_scenes, read
+    from chromacell.io.images.read import list_scenes, read
 
     (path,) = _listed(paths)
     scenes = list_scenes(path)

@@ -28,7 +28,7 @@ def shapes_reader(path: str | Sequence[str]) -> Callable[[str], list[LayerData]]
 
 def read_shapes_layer(path: str) -> list[LayerData]:
     """Open our shapes, QuPath's GeoJSON or ImageJ's ROIs."""
-    from chromacell.io.drawings import read_shapes
+    from chromacell.io.shapes.drawings import read_shapes
 
     shapes, classes = read_shapes(path)
     planes = np.array([shape.vertices[:, :2].any(axis=0) for shape in shapes]).reshape(-1, 2)
@@ -49,7 +49,7 @@ def shapes_layer_data(
 
 def write_shapes_layer(path: str, data: Sequence[Any], attributes: dict[str, Any]) -> list[str]:
     """Save a layer's shapes, in its own pixels, with the class and the colour of each."""
-    from chromacell.io.drawings import write_shapes
+    from chromacell.io.shapes.drawings import write_shapes
 
     labels = [label.upper() for label in attributes["axis_labels"]]
     named = set(labels) <= set(GRID_AXES) and len(set(labels)) == len(labels)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from chromacell.batch.folder import REPLACED, OutputFolder
 from chromacell.batch.publish import OUTPUTS
 from chromacell.io.errors import PathLike
-from chromacell.io.images import is_image
+from chromacell.io.images.read import is_image
 
 
 class Input(NamedTuple):

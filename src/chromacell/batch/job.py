@@ -13,7 +13,7 @@ from typing import Any
 from chromacell.batch.settings import RunSettings
 from chromacell.cells.setup import CellSetup
 from chromacell.image import Image, as_image, checked_spacing
-from chromacell.io.images import read
+from chromacell.io.images.read import read
 from chromacell.model.model import Model
 from chromacell.shapes import Shape
 

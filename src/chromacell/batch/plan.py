@@ -19,9 +19,9 @@ from chromacell.batch.regions import areas, regions_file, shapes_to_data
 from chromacell.batch.results import EditsAtRiskError
 from chromacell.batch.stamps import stamp
 from chromacell.batch.task import Task, problem_with
-from chromacell.io.drawings import read_shapes
 from chromacell.io.errors import about
-from chromacell.io.images import list_scenes
+from chromacell.io.images.read import list_scenes
+from chromacell.io.shapes.drawings import read_shapes
 from chromacell.shapes import Shape
 from chromacell.threads import map_threads
 

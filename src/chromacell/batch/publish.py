@@ -19,9 +19,9 @@ from chromacell.batch.store import BlockStore, Corner, Rows, joined_rows
 from chromacell.cells.measure.summary import summarize
 from chromacell.cells.scene import Scene
 from chromacell.image import Array, Image
-from chromacell.io.labels import write_labels
+from chromacell.io.labels.overlay import encode_picture, overlay
+from chromacell.io.labels.write import write_labels
 from chromacell.io.lazy import LazyArray, Region, region_shape
-from chromacell.io.overlay import encode_picture, overlay
 from chromacell.steps import relay
 
 LABEL_SUFFIXES = {"tiff": "ome.tif", "zarr": "ome.zarr"}

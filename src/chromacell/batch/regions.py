@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from chromacell.image import Box, Image, Triple
-from chromacell.io.drawings import SHAPE_SUFFIXES
-from chromacell.io.images import MAX_SIDE
+from chromacell.io.images.read import MAX_SIDE
+from chromacell.io.shapes.drawings import SHAPE_SUFFIXES
 from chromacell.shapes import Shape
 
 _CELL_REACH = 256  # a cell whose centre is in a region may reach this far out of it

@@ -25,7 +25,7 @@ from chromacell.cells.scene import Scene
 from chromacell.cells.setup import CellSetup
 from chromacell.image import Image
 from chromacell.io.errors import PathLike, require_content, writing_to
-from chromacell.io.images import read
+from chromacell.io.images.read import read
 from chromacell.model.file import load_model
 from chromacell.model.model import Model
 

@@ -13,7 +13,7 @@ from chromacell.batch.job import digest, software
 from chromacell.batch.report import render_report
 from chromacell.batch.result import Result, listed_results
 from chromacell.batch.store import BlockStore, Rows, joined_rows
-from chromacell.io.tables import write_table
+from chromacell.io.tables.csv_file import write_table
 
 _ROWS_AT_ONCE = 20_000
 

@@ -42,7 +42,7 @@ class Answers(NamedTuple):
 
 
 def compare_with_file(image: Image, path: Path | None, scene: int | None) -> Answers:
-    from chromacell.io.images import is_image, read
+    from chromacell.io.images.read import is_image, read
 
     if path is None or not path.exists() or not is_image(path):
         return Answers()

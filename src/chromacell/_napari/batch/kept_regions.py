@@ -7,7 +7,7 @@ from chromacell.shapes import Shape
 
 
 def keep_regions(image: Path, out: Path, regions: Sequence[Shape]) -> None:
-    from chromacell.io.drawings import write_shapes
+    from chromacell.io.shapes.drawings import write_shapes
 
     if regions:
         write_shapes(_path(image, out), regions, [])
@@ -18,7 +18,7 @@ def keep_regions(image: Path, out: Path, regions: Sequence[Shape]) -> None:
 def kept_regions(image: Path, out: Path) -> list[Shape]:
     if not _path(image, out).is_file():
         return []
-    from chromacell.io.drawings import read_shapes
+    from chromacell.io.shapes.drawings import read_shapes
 
     return list(read_shapes(_path(image, out))[0])
 

@@ -20,7 +20,7 @@ from chromacell.batch.regions import shapes_from_data
 from chromacell.batch.result import Result
 from chromacell.batch.results import Reopened, Results
 from chromacell.cells.scene import Scene
-from chromacell.io.images import list_scenes
+from chromacell.io.images.read import list_scenes
 
 _CLASSES = "classes of the run"
 _Loaded = tuple[Reopened, Proof | None, int | None]

@@ -52,7 +52,7 @@ class SampleFiles:
         self._loop.when_learned(partial(self._panel.save_model, path))
 
     def import_shapes(self, path: Path) -> None:
-        from chromacell.io.drawings import read_shapes
+        from chromacell.io.shapes.drawings import read_shapes
 
         source = self._session.require_source()
         shapes, classes = read_shapes(path, source.image)
@@ -61,7 +61,7 @@ class SampleFiles:
         self._training.drawings.add(source, shapes, classes)
 
     def save_shapes(self, path: Path) -> None:
-        from chromacell.io.drawings import write_shapes
+        from chromacell.io.shapes.drawings import write_shapes
 
         classes = list(self._training.classes)
         source = self._session.require_source()
@@ -74,12 +74,12 @@ class SampleFiles:
         self._panel.status.say(f"Saved {len(shapes)} shapes to {path.name}.")
 
     def import_table(self, path: Path) -> None:
-        from chromacell.io.sample_table import read_samples
+        from chromacell.io.tables.samples import read_samples
 
         self._training.keep(*read_samples(path))
 
     def save_table(self, path: Path) -> None:
-        from chromacell.io.sample_table import write_samples
+        from chromacell.io.tables.samples import write_samples
 
         def save() -> None:
             write_samples(path, self._training.samples, list(self._training.classes))

@@ -80,7 +80,7 @@ class CellFiles:
         self._desk.queue.add(write, lambda _: self._desk.said.emit(f"Saved {path.name}."))
 
     def _table(self, path: Path, source: Source, proof: Proof) -> _Write:
-        from chromacell.io.tables import write_table
+        from chromacell.io.tables.csv_file import write_table
 
         name = source.path.name if source.path else source.name
 
@@ -92,19 +92,19 @@ class CellFiles:
         return write
 
     def _summary(self, path: Path, source: Source, proof: Proof) -> _Write:
-        from chromacell.io.tables import write_table
+        from chromacell.io.tables.csv_file import write_table
 
         regions = self._session.part(Regions).read(source)
         return lambda: write_table(path, count_cells(proof, regions))
 
     def _labels(self, path: Path, _source: Source, proof: Proof) -> _Write:
-        from chromacell.io.labels import write_labels
+        from chromacell.io.labels.write import write_labels
 
         scene = proof.scene
         return partial(write_labels, path, proof.labels, scene.image, spacing=scene.spacing or None)
 
     def _overlay(self, path: Path, _source: Source, proof: Proof) -> _Write:
-        from chromacell.io.overlay import write_overlay
+        from chromacell.io.labels.overlay import write_overlay
 
         classes = proof.editor.cells.classes if proof.editor else None
         return partial(
@@ -112,7 +112,7 @@ class CellFiles:
         )
 
     def _outlines(self, path: Path, _source: Source, proof: Proof) -> _Write:
-        from chromacell.io.outlines import write_outlines
+        from chromacell.io.shapes.outlines import write_outlines
 
         classes = self._classes(proof)
 

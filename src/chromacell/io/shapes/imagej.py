@@ -13,7 +13,7 @@ from roifile import ROI_SUBTYPE, ROI_TYPE, ImagejRoi
 from chromacell.atomic import atomic_path
 from chromacell.image import Image
 from chromacell.io.errors import PathLike, RefusedError
-from chromacell.io.rings import Polygon, nest, on_plane
+from chromacell.io.shapes.rings import Polygon, nest, on_plane
 from chromacell.model.classes import PixelClass
 from chromacell.shapes import Shape
 

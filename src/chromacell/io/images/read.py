@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 
 from chromacell.image import Array, Image
-from chromacell.io.axes import arrange
 from chromacell.io.errors import PathLike, RefusedError, reading, require_content
 from chromacell.io.formats.stored import EAGER_BYTES
+from chromacell.io.images.axes import arrange
+from chromacell.io.images.scenes import Scene, list_scenes
 from chromacell.io.lazy import LazyArray, rearranged
-from chromacell.io.scenes import Scene, list_scenes
 
 __all__ = ["IMAGE_SUFFIXES", "is_image", "list_scenes", "read", "read_mask"]
 

@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 
 from chromacell.image import Array, Image, ImageLike
-from chromacell.io import geojson, imagej
 from chromacell.io.errors import PathLike
-from chromacell.io.label_grid import label_grid
-from chromacell.io.tracing import trace_plane
+from chromacell.io.labels.grid import label_grid
+from chromacell.io.shapes import geojson, imagej
+from chromacell.io.shapes.tracing import trace_plane
 from chromacell.model.classes import PixelClass, default_class
 
 

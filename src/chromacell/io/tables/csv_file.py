@@ -11,8 +11,13 @@ import orjson
 import pandas as pd
 
 from chromacell.atomic import atomic_path
-from chromacell.io.csv_text import parse_numbers, read_cells, whole_if_possible, without_empty_rows
 from chromacell.io.errors import PathLike, RefusedError, reading, require_content
+from chromacell.io.tables.csv_text import (
+    parse_numbers,
+    read_cells,
+    whole_if_possible,
+    without_empty_rows,
+)
 
 MAX_TABLE_BYTES = 4 << 30
 TEXT_COLUMNS = ("file", "scene", "name", "class", "type", "region")

@@ -10,7 +10,7 @@ from numba import njit
 from numpy.typing import NDArray
 
 from chromacell.io.lazy import LazyArray, regions
-from chromacell.io.rings import Polygon, nest
+from chromacell.io.shapes.rings import Polygon, nest
 from chromacell.threads import map_threads
 
 Outline: TypeAlias = tuple[int, list[Polygon]]

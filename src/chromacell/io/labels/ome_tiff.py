@@ -14,9 +14,9 @@ from tifffile import TiffWriter
 
 from chromacell.atomic import atomic_path
 from chromacell.image import GRID_AXES
-from chromacell.io.label_grid import LabelGrid
+from chromacell.io.labels.grid import LabelGrid
+from chromacell.io.labels.pyramid import BLOCK, Pyramid, label_pyramid
 from chromacell.io.lazy import Region, rearranged
-from chromacell.io.pyramid import BLOCK, Pyramid, label_pyramid
 from chromacell.model.classes import PixelClass
 
 _TILE = 512

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from chromacell.image import Array, Image, ImageLike
 from chromacell.io.errors import PathLike
-from chromacell.io.label_grid import label_grid
+from chromacell.io.labels.grid import label_grid
 from chromacell.model.classes import PixelClass
 
 
@@ -37,9 +37,9 @@ def write_labels(
     path = Path(path)
     grid = label_grid(labels, image, axes, spacing)
     if path.suffix.lower() in (".tif", ".tiff", ".btf"):
-        from chromacell.io.labels_tiff import write
+        from chromacell.io.labels.ome_tiff import write
     elif path.suffix.lower() == ".zarr":
-        from chromacell.io.labels_zarr import write
+        from chromacell.io.labels.ome_zarr import write
     else:
         raise ValueError(f"Cannot write labels to {path}. End the name in .ome.tif or .ome.zarr.")
     write(path, grid, classes)

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from chromacell.atomic import atomic_path
 from chromacell.image import Array, Image, ImageLike, as_image
 from chromacell.io.errors import PathLike
-from chromacell.io.label_grid import label_grid
+from chromacell.io.labels.grid import label_grid
 from chromacell.io.lazy import rearranged
 from chromacell.model.classes import PixelClass, default_class
 

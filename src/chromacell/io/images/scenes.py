@@ -19,7 +19,7 @@ from chromacell.io.lazy import LazyArray, Region
 # Files go by their first bytes, so one with the wrong suffix still opens.
 _SIGNATURES = {
     "picture": (b"\x89PNG", b"\xff\xd8\xff", b"BM"),
-    "tiff": (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"),
+    "tiff.series": (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"),
     "czi": (b"ZISRAWFILE",),
     "nd2": (b"\xda\xce\xbe\x0a", b"\0\0\0\x0cjP"),
     "lif": (b"\x70\0\0\0",),

@@ -16,9 +16,9 @@ from zarr.codecs import ZstdCodec
 
 from chromacell.atomic import PARTIAL_PREFIX
 from chromacell.image import GRID_AXES
-from chromacell.io.label_grid import LabelGrid
+from chromacell.io.labels.grid import LabelGrid
+from chromacell.io.labels.pyramid import label_pyramid
 from chromacell.io.lazy import Region, region_shape
-from chromacell.io.pyramid import label_pyramid
 from chromacell.model.classes import PixelClass
 
 _CHUNK = 1024

@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, TIFF, TiffFile
 
 from chromacell.io.errors import RefusedError
-from chromacell.io.formats import tiff_metadata, tiff_tiles
 from chromacell.io.formats.picture import upright
 from chromacell.io.formats.stored import (
     EAGER_BYTES,
@@ -19,6 +18,7 @@ from chromacell.io.formats.stored import (
     known_axes,
     require_decodable,
 )
+from chromacell.io.formats.tiff import metadata, tiles
 from chromacell.io.lazy import rearranged
 
 _SIDE_PICTURES = {"thumbnail", "label", "macro", "overview", "map", "probability"}
@@ -38,8 +38,8 @@ def load(path: Path, choose: ChooseScene) -> Stored:
         page = series.keyframe
         _require_known_colors(page)
         axes = known_axes(series.axes, series.shape, spectral="E")
-        spacing = tiff_metadata.spacing(tiff, series)
-        levels: list[Any] = [tiff_tiles.pixels(level) for level in series.levels]
+        spacing = metadata.spacing(tiff, series)
+        levels: list[Any] = [tiles.pixels(level) for level in series.levels]
         orientation = page.tags.valueof("Orientation", 1)
         if orientation != 1:
             require_decodable(series.shape, series.dtype.itemsize)
@@ -52,7 +52,7 @@ def load(path: Path, choose: ChooseScene) -> Stored:
             kept = [index for index, axis in enumerate(axes) if axis != "S"]
             levels, axes = [rearranged(level, kept) for level in levels], axes.replace("S", "")
         axes = axes.replace("S", _meaning_of_samples(tiff, series, axes))
-        names = tiff_metadata.channel_names(tiff, series)
+        names = metadata.channel_names(tiff, series)
         return Stored(levels, axes, spacing, names, _palette(tiff, series))
 
 
@@ -88,7 +88,7 @@ def _is_side_picture(series: Any) -> bool:
 def _is_one_large_piece(series: Any) -> bool:
     """Tell whether every box that is read would have to decode the whole image again."""
     whole = series.dataoffset is None and math.prod(series.keyframe.chunks) >= series.size
-    return bool(whole and series.nbytes > tiff_tiles.CACHE_BYTES)
+    return bool(whole and series.nbytes > tiles.CACHE_BYTES)
 
 
 def _require_known_colors(page: Any) -> None:

@@ -9,8 +9,8 @@ import numpy as np
 import orjson
 
 from chromacell.image import Image
-from chromacell.io import geojson, imagej
 from chromacell.io.errors import PathLike, RefusedError, reading, require_content
+from chromacell.io.shapes import geojson, imagej
 from chromacell.model.classes import MAX_CLASSES, PixelClass, default_class
 from chromacell.shapes import Shape
 

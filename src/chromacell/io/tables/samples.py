@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from chromacell.io.csv_text import NO_HEADER
 from chromacell.io.errors import PathLike, RefusedError, reading
-from chromacell.io.tables import read_table, write_table
+from chromacell.io.tables.csv_file import read_table, write_table
+from chromacell.io.tables.csv_text import NO_HEADER
 from chromacell.model.classes import MAX_CLASSES, PixelClass, default_class
 from chromacell.model.samples import Samples
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from chromacell.atomic import atomic_path
 from chromacell.io.errors import PathLike, RefusedError
-from chromacell.io.rings import Polygon, on_plane
+from chromacell.io.shapes.rings import Polygon, on_plane
 from chromacell.model.classes import PixelClass
 from chromacell.shapes import Shape
 

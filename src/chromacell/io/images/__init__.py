@@ -1,0 +1,1 @@
+"""Finding the images among files, and opening them."""

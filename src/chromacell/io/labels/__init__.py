@@ -1,0 +1,1 @@
+"""Writing class maps and cell labels, as exact values and as pictures."""
