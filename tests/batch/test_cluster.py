@@ -5,16 +5,16 @@ from contextlib import closing
 import pytest
 import tifffile
 
-from chromacell.batch import cluster, task
 from chromacell.batch.run import make_job, segmenting
+from chromacell.batch.work import cluster, task
 from tests import scenes
 
 distributed = pytest.importorskip("distributed")
 
 # Workers take an image of a few blocks for a slide.
 WORKER = """
-import asyncio, sys, distributed, chromacell.batch.task
-chromacell.batch.task.SLIDE_PIXELS = 100_000
+import asyncio, sys, distributed, chromacell.batch.work.task
+chromacell.batch.work.task.SLIDE_PIXELS = 100_000
 async def serve():
     options = dict(host="127.0.0.1", dashboard_address="127.0.0.1:0", nthreads=1, memory_limit=0)
     async with distributed.Worker(sys.argv[1], **options) as worker:

@@ -7,8 +7,9 @@ import pytest
 import tifffile
 
 import chromacell as cc
-from chromacell.batch import labelling, publish, results, task
+from chromacell.batch import results
 from chromacell.batch.run import make_job, segmenting
+from chromacell.batch.work import labelling, publish, task
 from chromacell.cells.measure.summary import in_regions
 from chromacell.io.images import read as image_files
 from tests import scenes

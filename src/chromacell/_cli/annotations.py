@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from chromacell.batch.inputs import find_inputs
-from chromacell.batch.regions import stem_of
+from chromacell.batch.plan.inputs import find_inputs
+from chromacell.batch.work.regions import stem_of
 from chromacell.image import Image
 from chromacell.io.errors import about, require_content
 from chromacell.io.images.read import is_image, read_mask

@@ -8,17 +8,17 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from chromacell.batch.folder import CELLS, REPORT, SUMMARY, OutputFolder, Receipt, Staged
+from chromacell.batch.folder.output import CELLS, REPORT, SUMMARY, OutputFolder, Receipt, Staged
+from chromacell.batch.folder.result import Result, listed_results
+from chromacell.batch.folder.stamps import stamp
+from chromacell.batch.folder.store import BlockStore, corner, joined_rows, pack, pack_rows
 from chromacell.batch.job import Job
-from chromacell.batch.labelling import Labeller, as_rows, with_previews
-from chromacell.batch.publish import LABEL_SUFFIXES
-from chromacell.batch.regions import shapes_from_data
-from chromacell.batch.result import Result, listed_results
+from chromacell.batch.report.tables import general_notes, summary_table, write_shared_files
 from chromacell.batch.settings import RunSettings
-from chromacell.batch.stamps import stamp
-from chromacell.batch.store import BlockStore, corner, joined_rows, pack, pack_rows
-from chromacell.batch.tables import general_notes, summary_table, write_shared_files
-from chromacell.batch.task import MAX_EDITABLE_PIXELS, Task, pixel_count, work_on_file
+from chromacell.batch.work.labelling import Labeller, as_rows, with_previews
+from chromacell.batch.work.publish import LABEL_SUFFIXES
+from chromacell.batch.work.regions import shapes_from_data
+from chromacell.batch.work.task import MAX_EDITABLE_PIXELS, Task, pixel_count, work_on_file
 from chromacell.cells.measure.given import restore_cells
 from chromacell.cells.result import Cells
 from chromacell.cells.scene import Scene

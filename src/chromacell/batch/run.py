@@ -9,17 +9,17 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from chromacell.batch.cluster import Cluster, ClusterLostError
-from chromacell.batch.folder import OutputFolder, Staged
-from chromacell.batch.inputs import find_images, find_inputs
+from chromacell.batch.folder.output import OutputFolder, Staged
+from chromacell.batch.folder.result import Result
 from chromacell.batch.job import Job, typed_spacing
-from chromacell.batch.plan import check_regions, planning
-from chromacell.batch.result import Result
+from chromacell.batch.plan.inputs import find_images, find_inputs
+from chromacell.batch.plan.tasks import check_regions, planning
+from chromacell.batch.report.tables import write_shared_files
 from chromacell.batch.results import Results
 from chromacell.batch.settings import RunSettings
-from chromacell.batch.tables import write_shared_files
-from chromacell.batch.task import Task, problem_with, working
-from chromacell.batch.workers import Threads
+from chromacell.batch.work.cluster import Cluster, ClusterLostError
+from chromacell.batch.work.task import Task, problem_with, working
+from chromacell.batch.work.workers import Threads
 from chromacell.cells.settings import CellSettings
 from chromacell.cells.setup import CellSetup, ClassChoice
 from chromacell.io.errors import NO_ROOM, PathLike, writing_to

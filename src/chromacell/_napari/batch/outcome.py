@@ -21,7 +21,7 @@ from chromacell._napari.panel import Panel, row
 from chromacell.cells.review.doubt import cell_doubt
 
 if TYPE_CHECKING:
-    from chromacell.batch.result import Result
+    from chromacell.batch.folder.result import Result
     from chromacell.batch.results import Results
 
 _MAX_TABLE_BYTES = 500 << 20
@@ -124,7 +124,7 @@ class Outcome:
 def _read(folder: Path | None, with_cells: bool) -> tuple["Results | None", pd.DataFrame | None]:
     if folder is None or not folder.is_dir():
         return None, None
-    from chromacell.batch.folder import OutputFolder
+    from chromacell.batch.folder.output import OutputFolder
     from chromacell.batch.results import Results
     from chromacell.io.tables.csv_file import TEXT_COLUMNS, read_table
 

@@ -16,9 +16,9 @@ from chromacell._napari.inspect.proof import Proof
 from chromacell._napari.inspect.regions import Regions
 from chromacell._napari.panel import Panel, open_widget
 from chromacell._napari.source import Source
-from chromacell.batch.regions import shapes_from_data
-from chromacell.batch.result import Result
+from chromacell.batch.folder.result import Result
 from chromacell.batch.results import Reopened, Results
+from chromacell.batch.work.regions import shapes_from_data
 from chromacell.cells.scene import Scene
 from chromacell.io.images.read import list_scenes
 

@@ -22,8 +22,8 @@ from chromacell.batch.settings import RunSettings
 from chromacell.shapes import Shape
 
 if TYPE_CHECKING:
+    from chromacell.batch.folder.result import Result
     from chromacell.batch.job import Job
-    from chromacell.batch.result import Result
     from chromacell.batch.results import Results
 
 _STOPPED = "Stopped. Nothing that was finished is lost: Resume goes on from here."

@@ -8,8 +8,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import count
 from pathlib import Path
 
-from chromacell.batch.inputs import Input
-from chromacell.batch.regions import stem_of
+from chromacell.batch.plan.inputs import Input
+from chromacell.batch.work.regions import stem_of
 
 _MAX_NAME_BYTES = 200
 _LONGEST_CLIMB = 4

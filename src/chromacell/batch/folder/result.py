@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-from chromacell.batch.folder import Entry, OutputFolder, Receipt
+from chromacell.batch.folder.output import Entry, OutputFolder, Receipt
 
 
 @dataclass(frozen=True)

@@ -9,10 +9,10 @@ import numpy as np
 from cachetools import LRUCache, cached
 from numpy.typing import NDArray
 
+from chromacell.batch.folder.store import BlockStore, Packed, Rows, corner, pack, pack_rows
 from chromacell.batch.job import Job
-from chromacell.batch.regions import boxes_near, covered
-from chromacell.batch.seams import Seams
-from chromacell.batch.store import BlockStore, Packed, Rows, corner, pack, pack_rows
+from chromacell.batch.work.regions import boxes_near, covered
+from chromacell.batch.work.seams import Seams
 from chromacell.cells.blocks import CellFinder, FoundBlock, Tile
 from chromacell.cells.measure.summary import in_regions
 from chromacell.cells.scene import TRUST, Scene

@@ -10,15 +10,15 @@ from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
-from chromacell.batch.folder import Entry, OutputFolder, Receipt
-from chromacell.batch.inputs import Input
+from chromacell.batch.folder.output import Entry, OutputFolder, Receipt
+from chromacell.batch.folder.stamps import stamp
 from chromacell.batch.job import Job, digest, software
-from chromacell.batch.naming import file_labels, folded, output_names
-from chromacell.batch.publish import OUTPUTS
-from chromacell.batch.regions import areas, regions_file, shapes_to_data
+from chromacell.batch.plan.inputs import Input
+from chromacell.batch.plan.naming import file_labels, folded, output_names
 from chromacell.batch.results import EditsAtRiskError
-from chromacell.batch.stamps import stamp
-from chromacell.batch.task import Task, problem_with
+from chromacell.batch.work.publish import OUTPUTS
+from chromacell.batch.work.regions import areas, regions_file, shapes_to_data
+from chromacell.batch.work.task import Task, problem_with
 from chromacell.io.errors import about
 from chromacell.io.images.read import list_scenes
 from chromacell.io.shapes.drawings import read_shapes

@@ -6,7 +6,7 @@ from itertools import product
 import numpy as np
 from numpy.typing import NDArray
 
-from chromacell.batch.store import Corner, corner
+from chromacell.batch.folder.store import Corner, corner
 from chromacell.cells.blocks import FoundBlock, Stitcher, Tile
 from chromacell.cells.scene import Scene
 from chromacell.image import Box, Triple

@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from chromacell.atomic import atomic_path
-from chromacell.batch.folder import BREAKDOWN, CELLS, RECORD, REPORT, SUMMARY, OutputFolder
+from chromacell.batch.folder.output import BREAKDOWN, CELLS, RECORD, REPORT, SUMMARY, OutputFolder
+from chromacell.batch.folder.result import Result, listed_results
+from chromacell.batch.folder.store import BlockStore, Rows, joined_rows
 from chromacell.batch.job import digest, software
-from chromacell.batch.report import render_report
-from chromacell.batch.result import Result, listed_results
-from chromacell.batch.store import BlockStore, Rows, joined_rows
+from chromacell.batch.report.page import render_report
 from chromacell.io.tables.csv_file import write_table
 
 _ROWS_AT_ONCE = 20_000

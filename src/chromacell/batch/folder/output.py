@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 from filelock import FileLock, Timeout
 
 from chromacell.atomic import atomic_path
-from chromacell.batch.stamps import size_on_disk, stamp
+from chromacell.batch.folder.stamps import size_on_disk, stamp
 from chromacell.io.errors import PathLike, reading
 
 STATE = ".chromacell"

@@ -9,10 +9,10 @@ from urllib.parse import quote
 
 import jinja2
 
-from chromacell.batch.folder import OutputFolder
+from chromacell.batch.folder.output import OutputFolder
+from chromacell.batch.folder.result import Result
 from chromacell.batch.job import software
-from chromacell.batch.publish import OVERLAY
-from chromacell.batch.result import Result
+from chromacell.batch.work.publish import OVERLAY
 
 _FIGURES = {
     "cells": "cells",
@@ -26,7 +26,7 @@ _FIGURES = {
 def render_report(folder: OutputFolder, results: Sequence[Result], notes: Sequence[str]) -> str:
     """Show the images with the most unfamiliar pixels first, since those most need a look."""
     environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
-    template = files("chromacell.batch").joinpath("report.html").read_text("utf-8")
+    template = files(__package__).joinpath("page.html").read_text("utf-8")
     finished = [each for each in results if each.receipt]
     finished.sort(key=lambda each: -(each.unfamiliar_share or 0))
     return environment.from_string(template).render(

@@ -6,9 +6,9 @@ from contextlib import closing
 from functools import partial
 from typing import Literal, TypeAlias
 
-from chromacell.batch.folder import Staged
-from chromacell.batch.labelling import Block, Labeller
-from chromacell.batch.task import Task, label_here, work_on_file
+from chromacell.batch.folder.output import Staged
+from chromacell.batch.work.labelling import Block, Labeller
+from chromacell.batch.work.task import Task, label_here, work_on_file
 from chromacell.image import Box
 from chromacell.threads import map_threads
 

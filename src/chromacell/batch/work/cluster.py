@@ -11,9 +11,9 @@ from typing import Any
 
 from cachetools import TTLCache, cached
 
-from chromacell.batch.labelling import Block, Labeller
-from chromacell.batch.task import Task, plain_error, work_on_file
-from chromacell.batch.workers import Outcome, Threads
+from chromacell.batch.work.labelling import Block, Labeller
+from chromacell.batch.work.task import Task, plain_error, work_on_file
+from chromacell.batch.work.workers import Outcome, Threads
 from chromacell.image import Box
 
 _CONNECT_SECONDS = 10

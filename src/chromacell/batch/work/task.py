@@ -9,12 +9,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from chromacell.batch.folder import Entry, Receipt, Staged
+from chromacell.batch.folder.output import Entry, Receipt, Staged
+from chromacell.batch.folder.stamps import size_on_disk
+from chromacell.batch.folder.store import BlockStore, corner, joined_rows, pack_rows
 from chromacell.batch.job import Job
-from chromacell.batch.labelling import Block, Labeller, Recorder
-from chromacell.batch.publish import SLIDE_PIXELS, publishing
-from chromacell.batch.stamps import size_on_disk
-from chromacell.batch.store import BlockStore, corner, joined_rows, pack_rows
+from chromacell.batch.work.labelling import Block, Labeller, Recorder
+from chromacell.batch.work.publish import SLIDE_PIXELS, publishing
 from chromacell.image import Box, Image
 from chromacell.io.errors import NO_ROOM
 from chromacell.shapes import Shape

@@ -14,8 +14,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from chromacell.batch.labelling import OVERLAY_SIDE, Labeller, preview_step
-from chromacell.batch.store import BlockStore, Corner, Rows, joined_rows
+from chromacell.batch.folder.store import BlockStore, Corner, Rows, joined_rows
+from chromacell.batch.work.labelling import OVERLAY_SIDE, Labeller, preview_step
 from chromacell.cells.measure.summary import summarize
 from chromacell.cells.scene import Scene
 from chromacell.image import Array, Image

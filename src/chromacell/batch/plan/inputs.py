@@ -6,8 +6,8 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from chromacell.batch.folder import REPLACED, OutputFolder
-from chromacell.batch.publish import OUTPUTS
+from chromacell.batch.folder.output import REPLACED, OutputFolder
+from chromacell.batch.work.publish import OUTPUTS
 from chromacell.io.errors import PathLike
 from chromacell.io.images.read import is_image
 

@@ -1,0 +1,1 @@
+"""The results folder, and its record of what runs have put there."""

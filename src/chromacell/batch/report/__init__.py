@@ -1,0 +1,1 @@
+"""The tables and the page that sum up a results folder."""
