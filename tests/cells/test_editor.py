@@ -7,6 +7,7 @@ from pandas.testing import assert_frame_equal
 import chromacell as cc
 from chromacell.cells.measure.given import restore_cells
 from chromacell.cells.scene import Scene
+from tests.cells import smear
 from tests.cells.drawing import BACKGROUND, CYTOPLASM, NUCLEUS, ball, drawn, stained
 
 PARTS = [(value, (20, x), r) for value, r in [(CYTOPLASM, 14), (NUCLEUS, 6)] for x in (20, 55, 90)]
@@ -112,3 +113,29 @@ def test_edits_of_other_cells_and_damaged_edits_are_refused_whole():
     with pytest.raises(ValueError, match="damaged"):
         again.replay(data | {"edits": [*data["edits"], {"kind": "undo"}]})
     assert_same(again.cells, new_editor().cells)
+
+
+def test_a_cells_class_can_be_changed_undone_and_replayed():
+    def find():
+        return cc.find_cells(smear.CLASSES, NUCLEUS, CYTOPLASM, anucleate=4, image=smear.IMAGE)
+
+    editor, again = cc.CellEditor(find()), cc.CellEditor(find())
+    editor.reclassify([1], 4)
+    editor.reclassify([5, 6], NUCLEUS)
+    cells = editor.cells
+    assert cells.table["class"].tolist() == [4, 3, 3, 3, 3, 3, 4]
+    assert np.unique(cells.nuclei).tolist() == [0, 2, 3, 4, 5, 6]
+    assert np.array_equal(cells.labels, again.cells.labels)
+    again.replay(json.loads(json.dumps(editor.to_data())))
+    assert_same(again.cells, cells)
+    editor.undo(), editor.undo()
+    assert_same(cells, find())
+    with pytest.raises(cc.InputError, match="No cell can be 2"):
+        editor.reclassify([1], CYTOPLASM)
+
+
+def test_a_class_is_changed_at_several_time_points_at_once():
+    classes = drawn((40, 80), (2, (20, 20), 9), (3, (20, 60), 9))
+    cells = cc.find_cells(cc.Image(np.stack([classes] * 2), "TYX"), [2, 3])
+    cc.CellEditor(cells).reclassify(cells.table["label"][cells.table["class"] == 2], 3)
+    assert cells.table[["time", "class"]].to_numpy().tolist() == [[0, 3], [0, 3], [1, 3], [1, 3]]

@@ -77,3 +77,11 @@ def test_mistakes_are_named(table):
         cc.train_cell_types(table[["label", "constant"]], NAMES)
     with pytest.raises(ValueError, match="column 'lobes'"):
         cc.train_cell_types(table, NAMES).predict(table.drop(columns="lobes"))
+
+
+def test_types_apply_only_to_the_class_that_they_were_taught_on(table):
+    types = cc.train_cell_types(table.assign(**{"class": "tumour"}), NAMES)
+    mixed = table[:2].assign(**{"class": ["tumour", "stroma"]})
+    assert types.predict(mixed).tolist() == ["lymphocyte", ""]
+    assert np.isnan(types.confidence(mixed)).tolist() == [False, True]
+    assert types.among(["renamed"]).predict(mixed).tolist() == ["lymphocyte"] * 2

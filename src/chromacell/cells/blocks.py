@@ -6,7 +6,7 @@ cells. `CellFinder.find` looks at one block and its surroundings, in any order a
 """
 
 import math
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -14,8 +14,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from chromacell.cells.completion import completed, without_spots
 from chromacell.cells.masks import among, kept
 from chromacell.cells.measure.shape import Columns
+from chromacell.cells.measure.spots import nuclei_of
 from chromacell.cells.measure.sums import bounding_boxes
 from chromacell.cells.measure.table import as_table, measure_box
 from chromacell.cells.scene import Scene, View, make_box
@@ -78,7 +80,7 @@ class Tile:
 
     @property
     def nuclei(self) -> NDArray[np.int32]:
-        return self.labels * among(self.classes, self.scene.setup.nucleus)
+        return nuclei_of(self.scene, self.labels, self.classes)
 
     @property
     def table(self) -> pd.DataFrame:
@@ -112,8 +114,12 @@ class CellFinder:
     def survey(self, t: int) -> Survey:
         """Take the statistics of a time point, once. Call it before sending the finder away."""
         if t not in self._surveys:
-            self._surveys[t] = take_survey(self.scene, sample_views(self.scene, t))
+            self._surveys[t] = self._take_survey(sample_views(self.scene, t))
+            self.scene.white(t)
         return self._surveys[t]
+
+    def _take_survey(self, views: Iterable[View]) -> Survey:
+        return take_survey(self.scene, [without_spots(view, self.scene) for view in views])
 
     def tiles(self) -> Generator[Tile, None, None]:
         """Find and stitch every block on this machine's cores. Closing the generator cancels."""
@@ -130,13 +136,16 @@ class CellFinder:
         """Find and measure the cells that touch a block. Any thread may call this."""
         scene, limit = self.scene, self.scene.frame.volume_shape
         whole = self._read(box) if box.shape == limit else None
-        found = self.survey(box.t) if whole is None else take_survey(scene, [whole])
+        found = self.survey(box.t) if whole is None else self._take_survey([whole])
         most = min(MAX_HALO_3D, max(3 * found.reach, 64)) if scene.is_3d else MAX_HALO_2D
-        halo = min(max(found.reach, 16), most)
+        halo = min(max(found.reach, 16) + 2 * math.ceil(scene.setup.settings.ring), most)
         while True:
             z, y, x = (math.ceil(halo / step) for step in scene.steps)
             view = whole or self._read(box.grown((z, y, x), limit))
-            cells = segment(view, scene, found)
+            cells = segment(without_spots(view, scene, found.background), scene, found)
+            raw = view.part(cells.box).maps["classes"]
+            labels, parts = completed(scene, cells.labels, cells.parts, raw, found.background)
+            cells = cells._replace(labels=labels, parts=parts, total=int(labels.max()))
             bounds = bounding_boxes(cells.labels, cells.total)
             core = _overlap(box, cells.box).within(cells.box)
             touching = bounding_boxes(cells.labels[core].copy(), cells.total)[:, 3] > 0

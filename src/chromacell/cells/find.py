@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from chromacell.cells.blocks import CellFinder
-from chromacell.cells.masks import among
+from chromacell.cells.measure.spots import nuclei_of
 from chromacell.cells.measure.table import as_table
 from chromacell.cells.result import Cells
 from chromacell.cells.scene import Scene
@@ -25,6 +25,7 @@ def find_cells(
     cytoplasm: ClassChoice = None,
     *,
     anucleate: ClassChoice = None,
+    spots: ClassChoice = None,
     image: ImageLike | None = None,
     model: "Model | None" = None,
     confidence: Array | None = None,
@@ -45,6 +46,8 @@ def find_cells(
         The class around a nucleus that belongs to its cell.
     anucleate
         The classes of objects that have no nucleus, such as red cells.
+    spots
+        The classes of small objects, such as foci, that are counted in the cell around them.
     image
         Gives the pixel size and the intensities, and lets outlines follow its colours.
     model
@@ -52,11 +55,11 @@ def find_cells(
     confidence, unfamiliar
         The model's maps, if they are already computed.
     **settings
-        Fields of `CellSettings`, such as ``pixel_size=0.25``.
+        Fields of `CellSettings`, such as ``pixel_size=0.25`` or ``ring=6``.
     """
     if isinstance(classes, Predictor):
         model = classes.model
-    setup = CellSetup.choose(nucleus, cytoplasm, anucleate, model=model, **settings)
+    setup = CellSetup.choose(nucleus, cytoplasm, anucleate, spots, model=model, **settings)
     scene = Scene(
         classes, setup, image=image, model=model, confidence=confidence, unfamiliar=unfamiliar
     )
@@ -73,8 +76,9 @@ def finding_cells(scene: Scene) -> Generator[float, None, Cells]:
     for tile in finder.tiles():
         where: Any = (tile.box.t, *tile.box.slices)
         labels[where], classes[where] = tile.labels, tile.classes
-        np.multiply(tile.labels, among(tile.classes, scene.setup.nucleus), out=nuclei[where])
         rows.append(tile.columns)
         yield len(rows) / total
+    for t in range(frame.n_times):
+        nuclei[t] = nuclei_of(scene, labels[t], classes[t])
     labels, nuclei, classes = map(frame.from_grid, (labels, nuclei, classes))
     return Cells(labels, nuclei, classes, as_table(scene, rows), scene)

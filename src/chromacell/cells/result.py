@@ -1,16 +1,22 @@
 """Cells in memory: their labels, classes and table."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from copy import copy
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from chromacell.cells.measure.spots import label_spots
+from chromacell.cells.measure.stains import grade_cells
 from chromacell.cells.measure.summary import summarize
+from chromacell.cells.measure.sums import only
+from chromacell.cells.measure.table import graded_column
 from chromacell.cells.scene import Scene
 from chromacell.cells.setup import CellSetup
+from chromacell.errors import InputError
 from chromacell.shapes import Shape
 
 
@@ -49,6 +55,38 @@ class Cells:
         """The pixel size in µm that the table uses, typed in or not. Empty if it is in pixels."""
         return self.scene.spacing
 
-    def summary(self, regions: Sequence[Shape] = (), positive: Any = None) -> pd.DataFrame:
+    def summary(
+        self, regions: Sequence[Shape] = (), positive: Any = None, per_time: bool = True
+    ) -> pd.DataFrame:
         """Count the cells of each class, in the image or in drawn regions. See `summarize`."""
-        return summarize(self.table, self.scene, regions=regions, positive=positive)
+        return summarize(
+            self.table, self.scene, regions=regions, positive=positive, per_time=per_time
+        )
+
+    def graded(self, grades: Sequence[float]) -> "Cells":
+        """Give these cells with other thresholds for 1+, 2+ and 3+. The arrays are shared."""
+        column, scene = graded_column(self.scene), copy(self.scene)
+        if column not in self.table:
+            raise InputError(
+                "These cells have no DAB density. Find them in a bright-field RGB image."
+            )
+        scene.setup = replace(
+            self.setup, settings=replace(self.setup.settings, grades=tuple(grades))
+        )
+        values = grade_cells(self.table[column], grades)
+        if self.setup.anucleate:
+            values = np.where(self.table.get("lobes", 0) > 0, values, np.nan)
+        return replace(self, table=self.table.assign(grade=values), scene=scene)
+
+    def spots(self) -> NDArray[np.int32]:
+        """Number the spots that "spot_count" counts, from 1 at each time point."""
+        frame = self.scene.frame
+        grids = map(frame.to_grid, (self.labels, self.nuclei, self.classes))
+        volumes = []
+        for t, (labels, nuclei, classes) in enumerate(zip(*grids, strict=True)):
+            view, cells = (
+                self.scene.view(frame.volume(t)),
+                only(labels, np.unique(labels[labels > 0])),
+            )
+            volumes.append(label_spots(self.scene, view, cells, nuclei, classes))
+        return frame.from_grid(np.stack(volumes))

@@ -6,8 +6,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from chromacell.cells.class_names import whole_cell_name
+from chromacell.cells.measure.stains import find_white
+from chromacell.cells.measure.tissue import Tissue, find_tissue
 from chromacell.cells.setup import CellSetup
 from chromacell.classifiers.protocol import Maps, Output
+from chromacell.errors import InputError
 from chromacell.image import Array, Box, Image, ImageLike, as_image
 from chromacell.model.predictor import Predictor
 
@@ -75,6 +79,12 @@ class Scene:
         self.trust = tuple(name for name in TRUST if self._predictor or name in self._maps)
         self.class_names = {} if model is None else model.class_names
         self.spacing = self._spacing()
+        self._whites: dict[int, NDArray[np.float64] | None] = {}
+        if not self.spacing and (setup.settings.min_diameter or setup.settings.max_diameter):
+            raise InputError(
+                "The limits of size are in µm, but the image has no pixel size. Give pixel_size, "
+                "or set min_diameter and max_diameter to 0."
+            )
 
     def named(self, labels: Array | Image) -> Image:
         """Name the axes of a map, after checking that it fits the scene."""
@@ -87,7 +97,7 @@ class Scene:
             sizes = [(one.n_times, one.volume_shape) for one in (as_image(named), self.frame)]
             fits = sizes[0] == sizes[1] and named.n_channels == 1
         if not fits:
-            raise ValueError(
+            raise InputError(
                 f"The labels have shape {shape}, but the image has {wanted} "
                 f"({self.frame.label_axes}). Use labels made for this image."
             )
@@ -106,6 +116,30 @@ class Scene:
     def steps(self) -> NDArray[np.float64]:
         """The (z, y, x) size of a voxel, in pixel widths."""
         return self.voxel / self.voxel[2]
+
+    @property
+    def cell_classes(self) -> dict[int, Any]:
+        """What the column "class" calls each class that a whole cell can have."""
+        setup = self.setup
+        names: dict[int, Any] = {value: self.class_names.get(value, value) for value in setup.kinds}
+        if self.class_names and len(setup.nucleus) == 1:
+            nucleus, *others = map(str, names.values())
+            names[setup.nucleus[0]] = whole_cell_name(nucleus, others)
+        return names
+
+    def white(self, t: int) -> NDArray[np.float64] | None:
+        """Give the colour of empty glass. The first time point decides whether there is any."""
+        if self.image is None or (t and self.white(0) is None):
+            return None
+        if t not in self._whites:
+            own = find_white(self.image, t)
+            self._whites[t] = self.white(0) if t and own is None else own
+        return self._whites[t]
+
+    @cached_property
+    def tissue(self) -> Tissue | None:
+        """What densities are taken over, if that is not the whole image."""
+        return None if self.image is None else find_tissue(self.image)
 
     def read(self, box: Box, *outputs: Output) -> Maps:
         """Give the classes of a box, or the maps named in `trust`, each as (z, y, x)."""
@@ -140,7 +174,7 @@ class Scene:
         if set(axes) <= set(known):
             return {axis: known[axis] for axis in axes}
         if self.is_3d and (settings.pixel_size or settings.z_step):
-            raise ValueError("The stack's voxel size is half known. Give pixel_size and z_step.")
+            raise InputError("The stack's voxel size is half known. Give pixel_size and z_step.")
         return {}
 
 
@@ -149,7 +183,7 @@ def label_frame(labels: Array | Image) -> Image:
     if isinstance(labels, Image):
         return as_image(labels)
     if np.ndim(labels) != 2:
-        raise ValueError(
+        raise InputError(
             f"The labels have shape {np.shape(labels)}, and their axes have no names. Pass "
             'image= too, or name them, as in chromacell.Image(labels, axes="ZYX").'
         )
@@ -164,7 +198,7 @@ def whole_numbers(values: NDArray[Any], dtype: type[np.integer]) -> NDArray[Any]
         converted = values.astype(dtype)
     wrong = (converted != values) | (converted < 0)
     if wrong.any():
-        raise ValueError(
+        raise InputError(
             f"The labels hold the value {values[wrong][0]}. Give whole numbers from 0 to "
             f"{np.iinfo(dtype).max}, such as the result of model.predict."
         )

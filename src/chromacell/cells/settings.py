@@ -1,7 +1,10 @@
 """How a class map becomes cells."""
 
 from dataclasses import dataclass, field
+from typing import Literal
 
+from chromacell.cells.measure.stains import checked_grades
+from chromacell.errors import InputError
 from chromacell.settings import Settings
 
 
@@ -23,6 +26,17 @@ class CellSettings(Settings):
         How readily touching cells come apart, from 0 (never) to 1 (at the slightest waist).
     refine
         Place outlines again on the image's own colours and edges.
+    min_diameter
+        Drop cells that are narrower than this, in µm.
+    max_diameter
+        Drop cells that are wider than this, in µm. 0 sets no limit.
+    ring
+        With no cytoplasm class: the width, in pixels, of a rim that serves as the cytoplasm.
+    grades
+        The three DAB densities at which the grades 1+, 2+ and 3+ begin. Left out, they are 0.2,
+        0.4 and 0.6 if a class is named as positive, and otherwise cells get no grade.
+    grade_by
+        The part of a cell whose DAB density gives its grade, if it has a cytoplasm.
     """
 
     pixel_size: float = field(default=0.0, metadata={"min": 0, "max": 10_000, "step": 0.001})
@@ -31,3 +45,18 @@ class CellSettings(Settings):
     min_size: float = field(default=0.12, metadata={"min": 0, "max": 1, "step": 0.01})
     split: float = field(default=0.5, metadata={"min": 0, "max": 1, "step": 0.05})
     refine: bool = True
+    min_diameter: float = field(default=0.0, metadata={"min": 0, "max": 10_000, "step": 0.5})
+    max_diameter: float = field(default=0.0, metadata={"min": 0, "max": 10_000, "step": 0.5})
+    ring: float = field(default=0.0, metadata={"min": 0, "max": 100, "step": 1})
+    grades: tuple[float, ...] = ()
+    grade_by: Literal["nucleus", "cytoplasm", "cell"] = "nucleus"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        is_given = not isinstance(self.grades, tuple | list) or len(self.grades) > 0
+        object.__setattr__(self, "grades", checked_grades(self.grades) if is_given else ())
+        if 0 < self.max_diameter < self.min_diameter:
+            raise InputError(
+                f"min_diameter is {self.min_diameter}, and max_diameter only {self.max_diameter}. "
+                "Raise max_diameter, or give 0 for no limit."
+            )

@@ -1,6 +1,8 @@
 """Kernels that sum up each cell's pixels. Coordinates count from the cell's own corner, so a
 result never depends on where the cell lies in the array."""
 
+from typing import Any
+
 import numpy as np
 from numba import njit
 from numpy.typing import NDArray
@@ -106,39 +108,24 @@ def convex_areas(labels: NDArray[np.int32], boxes: NDArray[np.int64]) -> NDArray
     return areas
 
 
-@njit(nogil=True, cache=True)
-def intensity_sums(
-    labels: NDArray[np.int32], boxes: NDArray[np.int64], pixels: NDArray[np.float32]
-) -> NDArray[np.float64]:
-    """Give (3, n, channel): each label's mean, standard deviation and texture.
+def label_boxes(volume: NDArray[np.int32]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """List the numbers in a (z, y, x) volume, ascending, and their (n, 6) bounding boxes."""
+    # Numbers may run on through a film, or be any that another tool chose.
+    is_first = np.ones(volume.shape, bool)
+    np.not_equal(volume[..., 1:], volume[..., :-1], out=is_first[..., 1:])
+    numbers = np.setdiff1d(volume[is_first], [0]).astype(np.int64)
+    if len(numbers) and numbers[-1] > 4 * len(numbers):
+        return numbers, bounding_boxes(only(volume, numbers), len(numbers))
+    return numbers, bounding_boxes(np.ascontiguousarray(volume), numbers.max(initial=0))[
+        numbers - 1
+    ]
 
-    Texture is the mean absolute step between neighbours on a plane. Values that are not finite
-    are passed over.
-    """
-    results = np.full((3, len(boxes), pixels.shape[3]), np.nan)
-    for i in range(len(boxes)):
-        z0, y0, x0, z1, y1, x1 = boxes[i]
-        for c in range(pixels.shape[3]):
-            n = n_steps = 0
-            origin = total = squares = steps = 0.0
-            for z in range(z0, z1):
-                for y in range(y0, y1):
-                    for x in range(x0, x1):
-                        value = np.float64(pixels[z, y, x, c])
-                        if labels[z, y, x] != i + 1 or not np.isfinite(value):
-                            continue
-                        if n == 0:
-                            origin = value
-                        n += 1
-                        total += value - origin
-                        squares += (value - origin) ** 2
-                        for v, u in ((y - 1, x), (y, x - 1)):
-                            if v >= y0 and u >= x0 and labels[z, v, u] == i + 1:
-                                step = abs(value - pixels[z, v, u, c])
-                                if np.isfinite(step):
-                                    steps, n_steps = steps + step, n_steps + 1
-            if n:
-                results[0, i, c] = origin + total / n
-                results[1, i, c] = np.sqrt(max(squares / n - (total / n) ** 2, 0))
-                results[2, i, c] = steps / max(n_steps, 1)
-    return results
+
+def only(labels: NDArray[np.int32], numbers: NDArray[Any]) -> NDArray[np.int32]:
+    """Keep the cells with the given ascending numbers, and count them from 1."""
+    compact, inside = np.zeros(labels.shape, np.int32), labels > 0
+    if len(numbers):
+        values = labels[inside]
+        place = np.minimum(np.searchsorted(numbers, values), len(numbers) - 1)
+        compact[inside] = (place + 1) * (numbers[place] == values)
+    return compact

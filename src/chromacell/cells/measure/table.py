@@ -1,6 +1,5 @@
 """A row of measurements per cell."""
 
-import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,13 +7,17 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from chromacell.cells.masks import among, commonest
+from chromacell.cells.class_names import positive_classes
+from chromacell.cells.masks import commonest
+from chromacell.cells.measure.intensity import as_floats, intensity_columns, statistics
 from chromacell.cells.measure.shape import Columns, Shapes, count_lobes, powered, ratio
-from chromacell.cells.measure.sums import bounding_boxes, intensity_sums
+from chromacell.cells.measure.spots import nuclei_of, spot_columns
+from chromacell.cells.measure.stains import USUAL_GRADES, grade_cells
+from chromacell.cells.measure.sums import bounding_boxes
 from chromacell.cells.scene import Scene, View
-from chromacell.cells.segment.colors import as_floats
-from chromacell.image import Box, Image
+from chromacell.image import Box
 
+_OF_NUCLEATED_CELLS = ("nucleus_", "cytoplasm_", "nc_ratio", "nuclear_", "net_nucleus_", "grade")
 _TRUST_COLUMNS = {"confidence": "confidence", "unfamiliar": "unfamiliar_share"}
 
 
@@ -40,35 +43,49 @@ def measure_box(
     labels = np.ascontiguousarray(labels)
     boxes = bounding_boxes(labels, count)
     cell = Shapes(labels, boxes, scene.voxel, ndim)
-    nuclei = labels * among(classes, setup.nucleus)
+    nuclei = nuclei_of(scene, labels, classes)
     compartments = {"": labels}
 
     columns: Columns = {"label": np.asarray(numbers, np.int64)}
     if "T" in scene.frame.axes:
         columns["time"] = np.full(count, box.t, np.int64)
+    kinds = commonest(labels, classes, setup.kinds, count)[1:]
     if len(setup.kinds) > 1:
-        columns["class"] = _cell_classes(scene, labels, classes, count)
+        names = scene.cell_classes
+        columns["class"] = np.array([names.get(v, names[setup.kinds[0]]) for v in range(256)])[
+            kinds
+        ]
     columns[size] = cell.sizes
     shapes = cell.columns(unit)
-    if setup.cytoplasm:
+    if setup.has_cytoplasm:
         nucleus = Shapes(nuclei, bounding_boxes(nuclei, count), scene.voxel, ndim)
         compartments |= {"nucleus_": nuclei, "cytoplasm_": labels - nuclei}
         columns[f"nucleus_{size}"] = nucleus.sizes
         columns[f"cytoplasm_{size}"] = cell.sizes - nucleus.sizes
-        columns["nc_ratio"] = ratio(nucleus.counts, cell.counts - nucleus.counts)
-        columns["nuclear_share"] = ratio(nucleus.counts, cell.counts)
+        if setup.cytoplasm:  # the size of a rim says nothing
+            columns["nc_ratio"] = ratio(nucleus.counts, cell.counts - nucleus.counts)
+            columns["nuclear_share"] = ratio(nucleus.counts, cell.counts)
         shapes |= {f"nucleus_{name}": values for name, values in nucleus.columns(unit).items()}
-    columns["lobes"] = count_lobes(nuclei, count, scene.steps, ndim)
+    if setup.nucleus:
+        columns["lobes"] = count_lobes(nuclei, count, scene.steps, ndim)
     starts, stops = boxes[:, :3] + box.start, boxes[:, 3:] + box.start
     columns["on_border"] = ((starts == 0) | (stops == scene.frame.volume_shape))[:, -ndim:].any(1)
     columns |= _positions(scene, starts + cell.centres) | shapes
     if scene.image is not None and view.pixels is not None:
-        columns |= _intensities(view.pixels, _channel_names(scene.image), compartments, boxes)
+        columns |= intensity_columns(scene, view, compartments, boxes)
+        columns |= _grades(scene, columns)
+    if setup.spots:
+        columns |= spot_columns(scene, view, labels, nuclei, classes, boxes, size)
+    if setup.anucleate:
+        has_nucleus = np.isin(kinds, setup.nucleus) | (columns.get("lobes", 0) > 0)
+        for name in [name for name in columns if name.startswith(_OF_NUCLEATED_CELLS)]:
+            columns[name] = np.where(has_nucleus, columns[name], np.nan)
     maps = {name: np.zeros((1, 1, 1)) for name in scene.trust} | dict(view.maps)
     if count:
         maps |= scene.read(box, *(name for name in scene.trust if name not in view.maps))
     for name in scene.trust:
-        columns[_TRUST_COLUMNS[name]] = _statistics(labels, boxes, maps[name][..., None])[0, :, 0]
+        means = statistics(labels, boxes, as_floats(maps[name][..., None]), 0.0)[0]
+        columns[_TRUST_COLUMNS[name]] = means[:, 0]
     return columns
 
 
@@ -92,17 +109,27 @@ def as_table(scene: Scene, parts: Sequence[Columns]) -> pd.DataFrame:
         if name not in floats:
             table.insert(place, name, values)
     if scene.setup.types is not None:
-        table.insert(1, "type", scene.setup.types.predict(table).astype(str))
+        table.insert(
+            1,
+            "type",
+            scene.setup.types.among(scene.cell_classes.values()).predict(table).astype(str),
+        )
     return table
 
 
-def _cell_classes(
-    scene: Scene, labels: NDArray[np.int32], classes: NDArray[np.uint8], count: int
-) -> NDArray[Any]:
-    kinds = commonest(labels, classes, scene.setup.kinds, count)[1:]
-    if not scene.class_names:
-        return kinds.astype(np.int64)
-    return np.array([scene.class_names.get(value, str(value)) for value in range(256)])[kinds]
+def graded_column(scene: Scene) -> str:
+    """Name the column of DAB densities that the grades go by."""
+    part = scene.setup.settings.grade_by
+    return f"{part}_mean_dab" if scene.setup.has_cytoplasm and part != "cell" else "mean_dab"
+
+
+def _grades(scene: Scene, columns: Columns) -> Columns:
+    setup = scene.setup
+    is_immunostain = positive_classes({v: scene.cell_classes[v] for v in setup.nucleus})
+    if not (setup.nucleus and "mean_dab" in columns and (setup.settings.grades or is_immunostain)):
+        return {}
+    densities = columns[graded_column(scene)]
+    return {"grade": grade_cells(densities, setup.settings.grades or USUAL_GRADES)}
 
 
 def _positions(scene: Scene, centres: NDArray[np.float64]) -> Columns:
@@ -111,35 +138,3 @@ def _positions(scene: Scene, centres: NDArray[np.float64]) -> Columns:
     if scene.spacing:
         columns |= {f"{axis}_um": centres[:, i] * scene.voxel[i] for i, axis in axes}
     return columns
-
-
-def _intensities(
-    pixels: NDArray[Any],
-    channels: Sequence[str],
-    compartments: dict[str, NDArray[np.int32]],
-    boxes: NDArray[np.int64],
-) -> Columns:
-    pixels = as_floats(pixels)
-    columns: Columns = {}
-    for prefix, labels in compartments.items():
-        results = _statistics(labels, boxes, pixels)
-        for name, values in zip(("mean", "std", "texture"), results, strict=True):
-            columns |= {f"{prefix}{name}_{one}": values[:, c] for c, one in enumerate(channels)}
-    return columns
-
-
-def _statistics(
-    labels: NDArray[np.int32], boxes: NDArray[np.int64], pixels: NDArray[Any]
-) -> NDArray[np.float64]:
-    return intensity_sums(labels, boxes, as_floats(pixels))
-
-
-def _channel_names(image: Image) -> Sequence[str]:
-    if image.n_channels == 1:
-        return ["intensity"]
-    if image.n_channels == 3 and image.sizes.get("S", 1) > 1:
-        return ["red", "green", "blue"]
-    names = [re.sub(r"\s+", "_", name.strip()) for name in image.channel_names]
-    if len(set(names)) == len(names) == image.n_channels and all(names):
-        return names
-    return [f"channel{index + 1}" for index in range(image.n_channels)]

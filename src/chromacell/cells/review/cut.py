@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
+from chromacell.errors import InputError
 from chromacell.image import Box
 from chromacell.shapes import Shape
 
@@ -24,7 +25,7 @@ def cut_along(
     """Give the pixels of a (t, z, y, x) grid that a cut moves to new cells, and their numbers."""
     path = Shape("path", line, width=_WIDTH)
     if 0 in path.plane_axes:
-        raise ValueError("The line runs across time points. Draw it on one plane.")
+        raise InputError("The line runs across time points. Draw it on one plane.")
     if label is None:
         crossed = np.setdiff1d(grid[tuple(path.pixels(grid.shape, 10**9)[0].T)], [0]).tolist()
     else:
@@ -38,7 +39,7 @@ def cut_along(
             pixels.append(np.insert(np.argwhere(parts == part) + box.start, 0, box.t, axis=1))
             numbers.append(np.full(len(pixels[-1]), new_label + len(numbers), np.int32))
     if not pixels:
-        raise ValueError("The line cuts no cell in two. Draw it right across a cell.")
+        raise InputError("The line cuts no cell in two. Draw it right across a cell.")
     return tuple(np.concatenate(pixels).T), np.concatenate(numbers)
 
 

@@ -9,12 +9,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from chromacell.cells.masks import among, background_class, commonest
-from chromacell.cells.measure.given import label_boxes, only
+from chromacell.cells.masks import background_class, commonest
+from chromacell.cells.measure.spots import nuclei_of
+from chromacell.cells.measure.sums import label_boxes, only
 from chromacell.cells.measure.table import as_table, measure_box
 from chromacell.cells.result import Cells
 from chromacell.cells.review.cut import cut_along
 from chromacell.cells.scene import make_box
+from chromacell.errors import InputError
 from chromacell.image import Box
 
 
@@ -25,7 +27,7 @@ class Change:
     Parameters
     ----------
     box
-        Where pixels may have changed. Rejected cells may also lie there at other time points.
+        Where pixels may have changed. That may be so at other time points too.
     removed, added
         The labels of the rows that went and came. A cell that changed is in both.
     """
@@ -87,14 +89,14 @@ class CellEditor:
         self._require(labels)
         bounds = np.array([self._bounds[label] for label in labels])
         if np.ptp(bounds[:, 0]):
-            raise ValueError("The cells are at different time points. Choose cells of one.")
+            raise InputError("The cells are at different time points. Choose cells of one.")
         return make_box(bounds[0, 0], bounds[:, 1:4].min(axis=0), bounds[:, 4:].max(axis=0))
 
     def merge(self, labels: Iterable[int]) -> Change:
         """Make several cells one, under the lowest of their numbers."""
         chosen = sorted({int(label) for label in labels})
         if len(chosen) < 2:
-            raise ValueError("Merging needs two cells or more. Select them first.")
+            raise InputError("Merging needs two cells or more. Select them first.")
         self.box(*chosen)  # refuses cells of different time points
         where = self._pixels_of(chosen)
         return self._edit({"kind": "merge", "labels": chosen}, where, chosen[0])
@@ -103,9 +105,31 @@ class CellEditor:
         """Remove cells. Their pixels become background."""
         chosen = sorted({int(label) for label in labels})
         if not chosen:
-            raise ValueError("No cell is chosen. Select the cells to reject first.")
+            raise InputError("No cell is chosen. Select the cells to reject first.")
         where = self._pixels_of(chosen)
         return self._edit({"kind": "reject", "labels": chosen}, where, 0, self._background)
+
+    def reclassify(self, labels: Iterable[int], cell_class: int | str) -> Change:
+        """Give cells another class, by its value or by its name in the table.
+
+        A cell that gains a nucleus is all nucleus, until its cytoplasm is painted.
+        """
+        chosen, setup = sorted({int(label) for label in labels}), self.cells.setup
+        if not chosen:
+            raise InputError("No cell is chosen. Select the cells to change first.")
+        names = self.cells.scene.cell_classes
+        value = next((value for value, name in names.items() if cell_class in (value, name)), None)
+        if value is None:
+            raise InputError(f"No cell can be {cell_class!r}. Use one of {list(names.values())}.")
+        where = self._pixels_of(chosen)
+        classes = self._classes[where]
+        changes = (
+            np.isin(classes, setup.kinds)
+            if value in setup.nucleus
+            else ~np.isin(classes, setup.spots)
+        )
+        edit = {"kind": "reclassify", "labels": chosen, "cell_class": int(value)}
+        return self._edit(edit, where, self._labels[where], np.where(changes, value, classes))
 
     def split(self, line: ArrayLike, label: int | None = None) -> Change:
         """Cut the cells that a line crosses, or only the cell `label`.
@@ -126,14 +150,14 @@ class CellEditor:
         pixels, setup = _positions(pixels, np.int64), self.cells.setup
         pixels = np.unique(pixels[((pixels >= 0) & (pixels < self._labels.shape)).all(1)], axis=0)
         if not len(pixels) or not 0 <= label < 2**31:
-            raise ValueError(f"Nothing is painted as cell {label}. Paint on the image.")
+            raise InputError(f"Nothing is painted as cell {label}. Paint on the image.")
         if len({*pixels[:, 0].tolist(), self._bounds.get(label, pixels[0])[0]}) > 1:
-            raise ValueError(f"Cell {label} would span time points. Paint it at one of them.")
+            raise InputError(f"Cell {label} would span time points. Paint it at one of them.")
         kind = self._kind(label) if label in self._bounds else setup.kinds[0]
         if nucleus and setup.nucleus and kind not in setup.nucleus:
             kind = setup.nucleus[0]
-        elif not nucleus and setup.cytoplasm and kind in setup.nucleus:
-            kind = setup.cytoplasm[0]
+        elif not nucleus and setup.has_cytoplasm and kind in setup.nucleus:
+            kind = setup.cytoplasm[0] if setup.cytoplasm else self._background
         edit = {"kind": "repaint", "pixels": pixels.tolist(), "label": int(label)}
         edit["nucleus"] = bool(nucleus)
         return self._edit(edit, tuple(pixels.T), label, kind if label else self._background)
@@ -153,12 +177,12 @@ class CellEditor:
     def replay(self, data: Mapping[str, Any]) -> None:
         """Make saved edits again, on the same cells as they were made on. Each can be undone."""
         if self._done or not isinstance(data, Mapping) or data.get("origin") != self._origin:
-            raise ValueError(
+            raise InputError(
                 "These edits were made on other cells. Find the cells again with the same image, "
                 "model and settings, and open the edits before making new ones."
             )
         edits: dict[str, Any] = {"merge": self.merge, "reject": self.reject}
-        edits |= {"split": self.split, "repaint": self.repaint}
+        edits |= {"split": self.split, "repaint": self.repaint, "reclassify": self.reclassify}
         try:
             for edit in data["edits"]:
                 edits[edit["kind"]](**{key: edit[key] for key in edit if key != "kind"})
@@ -166,7 +190,7 @@ class CellEditor:
             while self.undo():
                 pass
             self._undone.clear()
-            raise ValueError(f"The saved edits are damaged ({error}). Use another copy.") from error
+            raise InputError(f"The saved edits are damaged ({error}). Use another copy.") from error
 
     def _kind(self, label: int) -> int:
         box = self.box(label)
@@ -185,7 +209,7 @@ class CellEditor:
     def _require(self, labels: Iterable[int]) -> None:
         for label in labels:
             if label not in self._bounds:
-                raise ValueError(f"There is no cell {label}. Choose one from the table.")
+                raise InputError(f"There is no cell {label}. Choose one from the table.")
 
     def _edit(
         self,
@@ -203,15 +227,17 @@ class CellEditor:
         corners = np.array([self._bounds[label][1:] for label in removed], int).reshape(-1, 6)
         start = np.vstack([pixels, corners[:, :3]]).min(axis=0)
         box = make_box(t, start, np.vstack([pixels + 1, corners[:, 3:]]).max(axis=0))
-        rows = self.cells.table.iloc[:0]
-        if edit["kind"] != "reject":
+        scene, parts = self.cells.scene, []
+        classes = np.broadcast_to(classes, labels.shape)
+        for t in [] if edit["kind"] == "reject" else np.unique(where[0]).tolist():
+            now = where[0] == t
             new_labels = self._labels[t][box.slices].copy()
             new_classes = self._classes[t][box.slices].copy()
-            local = tuple((pixels - start).T)
-            new_labels[local], new_classes[local] = labels, classes
-            left, scene = np.intersect1d(touched, new_labels), self.cells.scene
-            columns = measure_box(scene, scene.view(box), only(new_labels, left), new_classes, left)
-            rows = as_table(scene, [columns])
+            local = tuple((pixels[now] - start).T)
+            new_labels[local], new_classes[local] = labels[now], classes[now]
+            left, view = np.intersect1d(touched, new_labels), scene.view(box._replace(t=t))
+            parts.append(measure_box(scene, view, only(new_labels, left), new_classes, left))
+        rows = as_table(scene, parts) if parts else self.cells.table.iloc[:0]
         self._undone = [_Patch(edit, box, where, labels, classes, removed, rows)]
         change = self.redo()
         assert change is not None
@@ -227,14 +253,18 @@ class CellEditor:
         before = self._labels[where], self._classes[where]
         target.append(_Patch(patch.edit, box, where, *before, added, table[going]))
         self._labels[where], self._classes[where] = patch.labels, patch.classes
-        self._nuclei[where] = patch.labels * among(self._classes[where], self.cells.setup.nucleus)
+        self._nuclei[where] = 0
         for label in patch.removed:
             del self._bounds[label]
         for t in np.unique(where[0]) if added else ():
             numbers = np.array(added)
-            self._note_bounds(
-                box._replace(t=int(t)), only(self._labels[t][box.slices], numbers), numbers
+            labels, classes = (
+                only(self._labels[t][box.slices], numbers),
+                self._classes[t][box.slices],
             )
+            self._note_bounds(box._replace(t=int(t)), labels, numbers)
+            nuclei = np.r_[0, numbers][nuclei_of(self.cells.scene, labels, classes)]
+            self._nuclei[t][box.slices][labels > 0] = nuclei[labels > 0]
         parts = [table[~going], patch.rows] if added else [table[~going]]
         self.cells.table = pd.concat(parts).sort_values("label", ignore_index=True)
         return Change(box, patch.removed, added)
@@ -251,6 +281,6 @@ class CellEditor:
 def _positions(values: ArrayLike, dtype: type) -> NDArray[Any]:
     positions = np.asarray(values, float)
     if positions.ndim != 2 or not 2 <= positions.shape[1] <= 4 or not np.isfinite(positions).all():
-        raise ValueError(f"The positions have shape {positions.shape}. Give (n, 4) numbers: TZYX.")
+        raise InputError(f"The positions have shape {positions.shape}. Give (n, 4) numbers: TZYX.")
     positions = np.pad(positions, ((0, 0), (4 - positions.shape[1], 0)))
     return positions if dtype is float else np.rint(positions).astype(dtype)

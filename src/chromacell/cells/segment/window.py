@@ -57,7 +57,9 @@ def segment(view: View, scene: Scene, survey: Survey) -> Segmented:
 
 def _occupied(view: View, scene: Scene, survey: Survey) -> View:
     """Leave out the empty rim of a window, which is most of it where cells are few."""
-    margin = int(3 * max(survey.nucleus.radius, survey.anucleate.radius)) + 2
+    margin = (
+        int(3 * max(survey.nucleus.radius, survey.anucleate.radius) + scene.setup.settings.ring) + 2
+    )
     crop = around(among(view.maps["classes"], scene.setup.values), margin)
     start, stop, _ = np.transpose([s.indices(n) for s, n in zip(crop, view.box.shape, strict=True)])
     return view.part(make_box(view.box.t, start + view.box.start, stop + view.box.start))
