@@ -101,24 +101,17 @@ def main():
         print(f"| {name} | {kind} |", *(f"{figure:.3f} |" for figure in figures.flat), flush=True)
 
     true = draw_film(51, (1024, 1024), cover=0.19, division_rate=0).labels
-    print(
-        "\n| 1,000 cells a frame | 100 frames (s) | 1,000 frames (s) | Ratio | LapTrack (s) | Speed-up |"
-    )
-    print("|---|---|---|---|---|---|")
+    print("\n| 1,000 cells a frame | 100 frames (s) | 1,000 frames (s) | LapTrack, 100 (s) |")
+    print("|---|---|---|---|")
     for kind, base in {"true": true, "faulty": corrupted(true, 0.01, 0.01, 0.01, 0.01)}.items():
         short, long = long_film(100, base), long_film(1000, base)
         calls = {"short": partial(table_of, short), "long": partial(table_of, long)}
-        few, many, peer = median_seconds(1, **calls, peer=partial(laptrack_tables, long)).values()
-        print(
-            f"| {kind} | {few:.1f} | {many:.1f} | {many / few:.1f}× | {peer:.0f} | {peer / many:.1f}× |",
-            flush=True,
-        )
+        seconds = median_seconds(1, **calls, peer=partial(laptrack_tables, short))
+        print(f"| {kind} |", *(f"{each:.1f} |" for each in seconds.values()), flush=True)
     tracemalloc.start()
     table_of(long_film(1000, true))
     peak, whole = tracemalloc.get_traced_memory()[1], 1000 * true[0].nbytes
-    print(
-        f"\nPeak memory for 1,000 frames: {peak / 1e6:.0f} MB. Their labels: {whole / 1e6:.0f} MB."
-    )
+    print(f"\nPeak for 1,000 frames: {peak / 1e6:.0f} MB. Their labels: {whole / 1e6:.0f} MB.")
 
 
 if __name__ == "__main__":

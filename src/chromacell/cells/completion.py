@@ -1,7 +1,5 @@
 """What the set-up adds to outlined cells: their spots, limits of size, and a rim."""
 
-from typing import Any
-
 import numpy as np
 from numba import njit
 from numpy.typing import NDArray
@@ -9,6 +7,8 @@ from numpy.typing import NDArray
 from chromacell.cells.masks import Labels, among, kept
 from chromacell.cells.scene import Scene, View
 from chromacell.cells.segment.distance import spread
+
+_BEYOND = 1 << 28
 
 
 def without_spots(view: View, scene: Scene, background: int = 0) -> View:
@@ -62,35 +62,24 @@ def completed(
 
 def expanded(labels: Labels, reach: float, steps: NDArray[np.float64]) -> Labels:
     """Give each pixel within `reach` of a label the nearest one."""
-    labels = np.ascontiguousarray(labels, np.int32)
-    squared: Any = np.where(labels > 0, np.float32(0), np.float32(np.inf))
-    # The kernel is fast along any axis but the last, so each in turn is moved to the front.
+    # One number holds a squared distance above a label, so that the least is the nearest.
+    keys = np.where(labels > 0, labels, np.int64(_BEYOND << 32))
     for step in steps:
-        shape, count = labels.shape, int(reach / step + 1e-6)
-        flat = _nearest_along(
-            labels.reshape(shape[0], -1), squared.reshape(shape[0], -1), count, step
-        )
-        labels = np.ascontiguousarray(flat[0].T).reshape(*shape[1:], shape[0])
-        squared = np.ascontiguousarray(flat[1].T).reshape(labels.shape)
-    return labels * (squared <= (reach + 1e-4) ** 2)
+        offsets = np.arange(min(int(reach / step + 1e-6) + 1, len(keys))) * step
+        extras = np.rint(_BEYOND * (offsets / (reach + 1e-3)) ** 2).astype(np.int64) << 32
+        rows = keys.reshape(len(keys), -1)
+        # The kernel is fast along the first axis, so each in turn is moved there.
+        keys = np.ascontiguousarray(_least_along(rows, extras).T).reshape(*keys.shape[1:], -1)
+    return (keys * (keys < _BEYOND << 32)).astype(np.int32)
 
 
 @njit(nogil=True, cache=True)
-def _nearest_along(
-    labels: Labels, squared: NDArray[np.float32], count: int, step: float
-) -> tuple[Labels, NDArray[np.float32]]:
-    """Let each row take labels from the `count` rows on either side, where they are nearer."""
-    nearest, least = labels.copy(), squared.copy()
-    for row in range(len(labels)):
-        best, shortest = nearest[row], least[row]
-        for other in range(max(row - count, 0), min(row + count + 1, len(labels))):
-            offered, ways, extra = (
-                labels[other],
-                squared[other],
-                np.float32(((other - row) * step) ** 2),
-            )
+def _least_along(keys: NDArray[np.int64], extras: NDArray[np.int64]) -> NDArray[np.int64]:
+    """Give each row the least of the rows around it, each raised by the extra of its offset."""
+    least = keys.copy()
+    for row in range(len(keys)):
+        for other in range(max(row - len(extras) + 1, 0), min(row + len(extras), len(keys))):
+            best, offered, extra = least[row], keys[other], extras[abs(other - row)]
             for i in range(len(best)):
-                way = ways[i] + extra
-                best[i] = offered[i] if way < shortest[i] else best[i]
-                shortest[i] = min(way, shortest[i])
-    return nearest, least
+                best[i] = min(best[i], offered[i] + extra)
+    return least

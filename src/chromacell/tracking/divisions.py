@@ -45,24 +45,21 @@ class _Tracks:
         return np.transpose(pairs)
 
 
-def unite_pieces(linker: Linker) -> None:
-    """Unite cells that were never found as one again, but are plainly pieces of one."""
-    _unite_companions(linker)
-    linker.history.settle()
-    _unite_parting_daughters(linker)
-    linker.history.settle()
+def review_divisions(linker: Linker, has_faults: bool) -> None:
+    """Take back the divisions that came to nothing, and add those that a fault has hidden.
 
-
-def review_divisions(linker: Linker) -> None:
-    """Take back the divisions that came to nothing, and add those that a fault has hidden."""
-    for step in (_unlink_false_daughters, _part_early_merges, _adopt_orphans):
+    Only in labels that have shown faults are cells united or parted for their shape and size.
+    """
+    steps = [_unite_companions, _unite_parting_daughters] if has_faults else []
+    steps += [_unlink_false_daughters, *[_part_early_merges] * has_faults, _adopt_orphans]
+    for step in steps:
         step(linker, _Tracks(linker.history))
         linker.history.settle()
 
 
-def _unite_companions(linker: Linker) -> None:
-    """A short track that never leaves another's side is a piece, if their sizes say so."""
-    history, tracks = linker.history, _Tracks(linker.history)
+def _unite_companions(linker: Linker, tracks: _Tracks) -> None:
+    """A short track that never leaves another's side is a piece, if its size or its end says so."""
+    history = linker.history
     short = tracks.firsts[tracks.lengths[tracks.firsts] <= _SHORT_LIFE]
     short = short[tracks.children[tracks.ends[short]] == 0]
     for row, near in _with_neighbours(linker, tracks, short):
@@ -71,22 +68,23 @@ def _unite_companions(linker: Linker) -> None:
             continue
         first, second = pairs = tracks.side_by_side(row, near[separations.argmin()], _SHORT_LIFE)
         blobs, sizes = history.blobs[first], np.median(history.blobs.sizes[pairs], axis=1)
+        is_lost_daughter = history.previous[row] != NONE and tracks.next[second[-1]] != NONE
         if (
             len(first) == tracks.lengths[row]
             and history.previous[row] in (NONE, history.previous[second[0]])
             and blobs.separation(history.blobs[second]).max() < TOUCHING
-            and linker.motion.one_by_size(sizes) > 1
+            and (is_lost_daughter or linker.motion.one_by_size(sizes) > 1)
             and not linker.view.in_passing(blobs, history.times[first], linker.motion.step).any()
         ):
             history.unite(first[-1], second[-1])
 
 
-def _unite_parting_daughters(linker: Linker) -> None:
+def _unite_parting_daughters(linker: Linker, tracks: _Tracks) -> None:
     """A dividing cell is one for as long as its daughters are two halves of one shape.
 
     That holds only for daughters that soon come apart, since in a tissue or a chain none do.
     """
-    history, tracks = linker.history, _Tracks(linker.history)
+    history = linker.history
     for a, b, *_ in tracks.sisters:
         # Scraps that add up to less than a cell may be its chromosomes, well before it divides.
         are_scraps = linker.motion.one_by_size(history.blobs.sizes[[a, b]]) > 1
@@ -114,8 +112,6 @@ def _unlink_false_daughters(linker: Linker, tracks: _Tracks) -> None:
 def _part_early_merges(linker: Linker, tracks: _Tracks) -> None:
     """A mother that has only just come, and is twice too large, was two cells all along."""
     history = linker.history
-    if linker.motion.merges.value < 0.005:
-        return
     for sisters in tracks.sisters:
         row = history.previous[sisters[0]]
         sizes = history.blobs.sizes[sisters]

@@ -14,6 +14,8 @@ from chromacell.tracking.linker import Linker, rehearse
 from chromacell.tracking.mending import MendedFrame, mended_frames
 from chromacell.tracking.view import FieldOfView
 
+_REHEARSED_FRAMES = 8
+
 
 def following(
     read: Callable[[int], NDArray[Any]], n_times: int, shape: Triple
@@ -35,7 +37,7 @@ def following(
     radii = _typical_radii(sample)
     # With pixel centres at halves, the field runs from 0 to its size.
     frames = (blobs.moved(0.5).scaled(1 / radii) for _, blobs in found)
-    first = [blobs.moved(0.5).scaled(1 / radii) for blobs in filled[:8]]
+    first = [blobs.moved(0.5).scaled(1 / radii) for blobs in filled[:_REHEARSED_FRAMES]]
     size = shape[-len(radii) :] / radii
     linker = Linker(rehearse(first, sample.scaled(1 / radii), size), FieldOfView(size, n_times))
     for t, blobs in enumerate(frames):

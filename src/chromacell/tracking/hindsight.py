@@ -1,8 +1,10 @@
 """What can only be settled once the whole film has been linked."""
 
+from functools import partial
+
 import numpy as np
 
-from chromacell.tracking.divisions import review_divisions, unite_pieces
+from chromacell.tracking.divisions import review_divisions
 from chromacell.tracking.history import NONE, History, child_counts
 from chromacell.tracking.linker import MAX_GAP, Linker
 
@@ -15,12 +17,14 @@ def review(linker: Linker) -> None:
     history.settle()
     _drop_unconfirmed(history, last_time)
     rows = np.flatnonzero(history.is_cell)
-    mended = rows[(history.sources[rows] == NONE) | (history.owners[rows] != rows)]
+    sources = history.sources[rows]
+    is_shared = np.bincount(sources + 1)[sources + 1] > 1
+    mended = rows[(sources == NONE) | is_shared | (history.owners[rows] != rows)]
     faults = ~linker.view.at_edge(history.blobs[mended], history.times[mended], linker.motion.step)
-    # Labels that no later frame has contradicted are taken to be right.
-    if faults.sum() > max(_FEW_FAULTS, _FEW_FAULTS_PER_CELL * len(rows)):
-        unite_pieces(linker)
-    review_divisions(linker)
+    # Labels that later frames have hardly ever contradicted are taken to be right.
+    review_divisions(
+        linker, bool(faults.sum() > max(_FEW_FAULTS, _FEW_FAULTS_PER_CELL * len(rows)))
+    )
     _bridge_gaps(linker)
 
 
@@ -75,11 +79,11 @@ def _bridge_gaps(linker: Linker) -> None:
     spans = history.times[rows] + 1 - history.times[starts]
     # A daughter that was missed at birth has jumped to her place, and did not walk there.
     ways = (centres[starts] - goals) * (child_counts(previous)[starts] == 1)[:, None]
+    in_passing = partial(linker.view.in_passing, step=linker.motion.step)
+    may_have_left = in_passing(history.blobs[starts], history.times[starts])
     for back, missed in enumerate(chain, 1):
-        places = goals + ways * (back / spans)[:, None]
-        centres[missed[missed != NONE]] = places[missed != NONE]
-    missed = np.flatnonzero(is_missed)
-    step = linker.motion.step
-    history.is_cell[missed] = ~linker.view.in_passing(
-        history.blobs[missed], history.times[missed], step
-    )
+        places, is_real = goals + ways * (back / spans)[:, None], missed != NONE
+        missed = missed[is_real]
+        centres[missed] = places[is_real]
+        is_out = in_passing(history.blobs[missed], history.times[missed])
+        history.is_cell[missed] = ~(is_out | may_have_left[is_real])

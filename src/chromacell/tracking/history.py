@@ -77,7 +77,8 @@ class History:
         against = (1 + 5 * np.maximum(separation - TOUCHING, 0)).sum()
         are_sisters = self.previous[first[-1]] != NONE and self.previous[second[-1]] != NONE
         sizes = np.median(self.blobs.sizes[pairs], axis=0)
-        votes = 1 + as_one.sum() + np.clip(motion.one_by_size(sizes) / 2, -1, 1)
+        by_size = np.clip(motion.one_by_size(sizes) / 2, -1, 1)
+        votes = 1 + as_one.sum() + by_size * (1 + as_one.sum() * (by_size > 0))
         return bool(votes + (0.5 if are_sisters else -0.5) >= against)
 
     def is_spurious(self, a: int, b: int, motion: Motion) -> bool:

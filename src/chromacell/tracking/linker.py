@@ -10,6 +10,7 @@ from itertools import combinations, pairwise
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
 from chromacell.tracking.assignment import Expected, Found, assign
@@ -41,61 +42,52 @@ class Linker:
         self.history = History(motion.ndim)
         self.time = -1
         self._found = 0
-        # Per cell of the latest frame: its row, the frames lived and missed, its velocity, and
-        # whether more is known of it than that it once came from nowhere.
-        self._rows = self._ages = self._missed = np.empty(0, np.int64)
-        self._velocities = np.empty((0, motion.ndim))
-        self._is_known = np.empty(0, bool)
+        self._live = _new_tracks(0, motion.ndim)
 
     def add(self, found: Blobs) -> None:
         """Link the next frame."""
-        history, motion, view, rows = self.history, self.motion, self.view, self._rows
-        last = history.blobs[rows]
-        ahead = last.moved(motion.persistence * np.nan_to_num(self._velocities))
+        history, motion, view, live = self.history, self.motion, self.view, self._live
         self.time = t = self.time + 1
-        seen = ahead.centres[self._missed == 0] if 0 in self._missed else ahead.centres
+        last = history.blobs[live["row"]]
+        ahead = last.moved(motion.persistence * np.nan_to_num(live["velocity"]))
+        seen = ahead.centres[live["missed"] == 0] if 0 in live["missed"] else ahead.centres
         stage = view.stage[max(t - 1, 0)]
         view.stage[t] = stage + stage_shift(seen + stage, found.centres, motion.surprise)
-        found = found.moved(-view.stage[t])
-        expected = self._expected(ahead, t)
-        passing = view.in_passing(found, t, motion.step)
-        old, new = assign(
-            expected, Found(found, self.arrival(found, t, len(found)), passing), motion
+        found, expected = found.moved(-view.stage[t]), self._expected(ahead, t)
+        arrival, passing = (
+            self.arrival(found, t, len(found)),
+            view.in_passing(found, t, motion.step),
         )
+        old, new = assign(expected, Found(found, arrival, passing), motion)
 
-        lost = np.setdiff1d(np.arange(len(rows)), old)
+        lost = np.setdiff1d(np.arange(len(live)), old)
         fresh = np.setdiff1d(np.arange(len(found)), new)
         old, new, blobs, united = self._parted(old, new, ahead, found)
         is_fork, is_merged = np.bincount(old)[old] > 1, np.bincount(new)[new] > 1
-        is_plain = ~(is_fork | is_merged | np.isin(old, united)) & (self._missed[old] == 0)
-        motion.learn(last[old[is_plain]], blobs[is_plain], self._velocities[old[is_plain]])
-        is_steady = expected.loss == np.log(motion.losses.value)
+        is_plain = ~(is_fork | is_merged | np.isin(old, united)) & (live["missed"][old] == 0)
+        motion.learn(last[old[is_plain]], blobs[is_plain], live["velocity"][old[is_plain]])
+        is_steady = ~(expected.is_young | expected.at_edge) & (live["missed"] == 0)
         motion.losses.note(is_steady[lost].sum(), is_steady.sum())
         motion.merges.note(is_merged.sum() // 2, len(found))
         motion.splits.note(len(united), len(found))
-        if len(rows):
+        if len(live):
             motion.arrivals.note((~view.at_edge(found[fresh], t, motion.step)).sum(), len(found))
 
-        steps, before = blobs.centres - last.centres[old], self._velocities[old]
-        velocities = np.where(np.isnan(before), steps, (steps + before) / 2)
-        velocities = np.where(is_plain[:, None], velocities, before)
-        ages = np.where(is_fork, 0, self._ages[old] + 1)
-        # What was seen only once, and came from nowhere, is most often no cell.
-        is_known = self._is_known[lost]
-        lost = lost[self._missed[lost] < np.where(is_known, MAX_GAP, 1)]
-        unknown = np.full((len(fresh), motion.ndim), np.nan)
-        self._velocities = np.vstack([velocities, unknown, self._velocities[lost]])
-        self._ages = np.r_[ages, np.zeros(len(fresh), int), self._ages[lost]]
-        self._is_known = np.r_[
-            np.ones(len(old), bool), np.full(len(fresh), t == 0), self._is_known[lost]
-        ]
-        self._missed = np.r_[np.zeros(len(old) + len(fresh), int), self._missed[lost] + 1]
-        self._rows = np.r_[
-            history.add(t, blobs, self._found + new, rows[old]),
-            history.add(t, found[fresh], self._found + fresh, NONE),
-            history.add(t, ahead[lost], NONE, rows[lost]),
-        ]
-        self._found += len(found)
+        linked = live[old]
+        steps, before = (blobs.centres - last.centres[old])[is_plain], linked["velocity"][is_plain]
+        linked["velocity"][is_plain] = np.where(np.isnan(before), steps, (steps + before) / 2)
+        linked["age"] = np.where(is_fork, 0, linked["age"] + 1)
+        linked["missed"], linked["patience"], linked["may_have_left"] = 0, MAX_GAP, False
+        linked["row"] = history.add(t, blobs, self._found + new, linked["row"])
+        begun = _new_tracks(len(fresh), motion.ndim)
+        begun["patience"] = 1 if t else MAX_GAP  # what comes from nowhere is most often no cell
+        begun["row"] = history.add(t, found[fresh], self._found + fresh, NONE)
+        lost = lost[live["missed"][lost] < live["patience"][lost]]
+        unseen = live[lost]
+        unseen["missed"] += 1
+        unseen["may_have_left"] = expected.in_passing[lost]
+        unseen["row"] = history.add(t, ahead[lost], NONE, unseen["row"])
+        self._live, self._found = np.concatenate([linked, begun, unseen]), self._found + len(found)
 
     def arrival(self, blobs: Blobs, times: Any, count: Any) -> Floats:
         """The likelihood that cells come from nowhere, in a frame that holds `count` of them."""
@@ -105,17 +97,17 @@ class Linker:
         return np.log(rate * count / self.view.size.prod()) + size
 
     def _expected(self, ahead: Blobs, t: int) -> Expected:
-        motion, is_young = self.motion, self._ages < YOUNG
+        motion, live = self.motion, self._live
         # A cell that has been fast is less sure of its course than one that has been resting.
-        own = np.nan_to_num(self._velocities**2).mean(axis=1, keepdims=True) / 8
-        doubt = np.where(np.isnan(self._velocities), motion.step, motion.surprise) ** 2
-        doubt = np.maximum(doubt, own) * (1 + self._missed[:, None]) ** 1.5
-        at_edge = self.view.at_edge(ahead, t, motion.step)
-        passing = self.view.in_passing(ahead, t, motion.step) | (at_edge & (self._missed > 0))
+        own = np.nan_to_num(live["velocity"] ** 2).mean(axis=1, keepdims=True) / 8
+        doubt = np.where(np.isnan(live["velocity"]), motion.step, motion.surprise) ** 2
+        doubt = np.maximum(doubt, own) * (1 + live["missed"][:, None]) ** 1.5
+        is_young, at_edge = live["age"] < YOUNG, self.view.at_edge(ahead, t, motion.step)
+        passing = self.view.in_passing(ahead, t, motion.step) | live["may_have_left"]
         loss = motion.losses.value + _YOUNG_LOSS * is_young + _EDGE_TRAFFIC * at_edge
-        is_gone = (self._missed > 0) | (self.view.distances(ahead, t) < 0).any(axis=1)
+        is_gone = (live["missed"] > 0) | (self.view.distances(ahead, t) < 0).any(axis=1)
         loss = np.log(np.where(is_gone, _STAYS_LOST, loss))
-        sources = self.history.sources[self._rows]
+        sources = self.history.sources[live["row"]]
         return Expected(ahead, doubt, loss, at_edge, passing, is_young, sources)
 
     def _parted(
@@ -125,11 +117,11 @@ class Linker:
 
         Returns the pairs that are left, a blob for each, and the cells that took in a piece.
         """
-        history, rows, blobs = self.history, self._rows, found[new]
+        history, rows, blobs = self.history, self._live["row"], found[new]
         keep, united = np.ones(len(old), bool), []
         for merged in np.flatnonzero(np.bincount(new) > 1):
             pairs = np.flatnonzero(new == merged)
-            pairs = pairs[np.argsort(-self._ages[old[pairs]], kind="stable")]
+            pairs = pairs[np.argsort(-self._live["age"][old[pairs]], kind="stable")]
             leaders = np.arange(len(pairs))
             for i, j in combinations(range(len(pairs)), 2):
                 a, b = rows[old[pairs[[i, j]]]]
@@ -146,6 +138,15 @@ class Linker:
             if len(left) > 1:
                 blobs[pairs[left]] = fitted_into(ahead[old[pairs]].united(groups), found[[merged]])
         return old[keep], new[keep], blobs[keep], united
+
+
+def _new_tracks(count: int, ndim: int) -> NDArray[Any]:
+    """Give records of tracks that go on: the latest row of each in the history, the frames that
+    it has lived, has been missed and may be missed, and what is known of its course."""
+    counts = [(name, np.int64) for name in ("row", "age", "missed", "patience")]
+    tracks = np.zeros(count, [*counts, ("may_have_left", bool), ("velocity", float, (ndim,))])
+    tracks["velocity"] = np.nan
+    return tracks
 
 
 def rehearse(first: Sequence[Blobs], sample: Blobs, size: Floats) -> Motion:
