@@ -30,7 +30,10 @@ nav:
   - Using it:
       - The window: window.md
       - Inspect cells and Batch: inspect.md
-      - Cells and measurements: cells.md
+      - Cells: cells.md
+      - Measurements: measurements.md
+      - Proofreading and types: review.md
+      - Tracking: tracking.md
       - Folders and slides: batch.md
       - Clusters: clusters.md
       - Limits: limits.md

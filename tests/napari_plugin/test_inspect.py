@@ -142,7 +142,8 @@ def test_named_examples_type_the_rest_and_travel_with_the_model(widget, tmp_path
     later.add_image(picture(5), scale=(0.5, 0.5), units="µm")
     reopened = inspect(later, saved)
     name_type(reopened, "odd", 1)
-    assert list(reopened.desk.sheet.table["type"][[0, 1, 3]]) == ["<b>small", "odd", "=large"]
+    assert list(reopened.desk.sheet.table["type"][[1, 3]]) == ["odd", "=large"]
+    assert set(reopened.desk.proof.types.names) == {"<b>small", "odd", "=large"}
 
 
 def test_the_user_is_asked_for_the_nucleus_if_names_or_a_damaged_model_do_not_tell(viewer_model):

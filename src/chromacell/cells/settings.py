@@ -1,11 +1,13 @@
 """How a class map becomes cells."""
 
+import math
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
-from chromacell.cells.measure.stains import checked_grades
 from chromacell.errors import InputError
 from chromacell.settings import Settings
+
+USUAL_GRADES = (0.2, 0.4, 0.6)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,3 +62,16 @@ class CellSettings(Settings):
                 f"min_diameter is {self.min_diameter}, and max_diameter only {self.max_diameter}. "
                 "Raise max_diameter, or give 0 for no limit."
             )
+
+
+def checked_grades(thresholds: Any) -> tuple[float, ...]:
+    try:
+        low, middle, high = map(float, thresholds)
+    except (TypeError, ValueError):
+        low = middle = high = math.nan
+    if not 0 <= low <= middle <= high < math.inf:
+        raise InputError(
+            f"grades is {thresholds!r}. Give the three DAB densities at which 1+, 2+ and 3+ "
+            f"begin, in ascending order, such as {USUAL_GRADES}."
+        )
+    return low, middle, high

@@ -7,10 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from chromacell.cells.measure.sampling import patches
-from chromacell.errors import InputError
+from chromacell.cells.settings import USUAL_GRADES, checked_grades
 from chromacell.image import Image
 
-USUAL_GRADES = (0.2, 0.4, 0.6)
 DARKEST = 1 / 255
 """The share of white below which a pixel counts as no darker, so that black has a density."""
 
@@ -63,19 +62,6 @@ def grade_cells(densities: ArrayLike, thresholds: Sequence[float] = USUAL_GRADES
 def h_score(grades: ArrayLike) -> float:
     """Give the percentage at 1+, plus twice that at 2+ and three times that at 3+: 0 to 300."""
     return 100 * float(np.mean(np.asarray(grades))) if np.size(grades) else np.nan
-
-
-def checked_grades(thresholds: Any) -> tuple[float, ...]:
-    try:
-        low, middle, high = map(float, thresholds)
-    except (TypeError, ValueError):
-        low = middle = high = np.nan
-    if not 0 <= low <= middle <= high < np.inf:
-        raise InputError(
-            f"grades is {thresholds!r}. Give the three DAB densities at which 1+, 2+ and 3+ "
-            f"begin, in ascending order, such as {USUAL_GRADES}."
-        )
-    return low, middle, high
 
 
 def _brightest(pixels: NDArray[np.float64]) -> NDArray[np.float64]:

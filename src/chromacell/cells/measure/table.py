@@ -12,9 +12,10 @@ from chromacell.cells.masks import commonest
 from chromacell.cells.measure.intensity import as_floats, intensity_columns, statistics
 from chromacell.cells.measure.shape import Columns, Shapes, count_lobes, powered, ratio
 from chromacell.cells.measure.spots import nuclei_of, spot_columns
-from chromacell.cells.measure.stains import USUAL_GRADES, grade_cells
+from chromacell.cells.measure.stains import grade_cells
 from chromacell.cells.measure.sums import bounding_boxes
 from chromacell.cells.scene import Scene, View
+from chromacell.cells.settings import USUAL_GRADES
 from chromacell.image import Box
 
 _OF_NUCLEATED_CELLS = ("nucleus_", "cytoplasm_", "nc_ratio", "nuclear_", "net_nucleus_", "grade")
