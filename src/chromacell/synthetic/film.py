@@ -61,7 +61,7 @@ def draw_film(
     """Draw a field of (y, x) or (z, y, x) pixels in a larger dish, with fields of `Culture`."""
     how, rng, ndim = Culture(**culture), np.random.default_rng(seed), len(shape)
     voxel = np.array([how.z_step, 1, 1][-ndim:]) / how.radius
-    rim = np.array([-1.0, *[3 + how.drift * frames] * 2][-ndim:])
+    rim = np.array([-min(shape[0] * voxel[0] / 2.1, 1), *[3 + how.drift * frames] * 2][-ndim:])
     low, high = -rim, shape * voxel + rim
     count = max(round(how.cover * np.prod(high - low) / (math.pi * (ndim + 1) / 3)), 1)
     places, stage = rng.uniform(low, high, (count, ndim)), np.zeros(ndim)

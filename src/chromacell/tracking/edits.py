@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from chromacell.errors import InputError
-from chromacell.tracking.history import NONE
 from chromacell.tracking.lineage import Lineage
+from chromacell.tracking.linking.history import NONE
 
 
 class _Link(NamedTuple):

@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 from chromacell.image import Triple
 from chromacell.threads import map_threads
 from chromacell.tracking.blobs import Blobs, Floats, Indices, Runs
-from chromacell.tracking.hindsight import review
-from chromacell.tracking.linker import Linker, rehearse
+from chromacell.tracking.linking.hindsight import review
+from chromacell.tracking.linking.linker import Linker, rehearse
+from chromacell.tracking.linking.view import FieldOfView
 from chromacell.tracking.mending import MendedFrame, mended_frames
-from chromacell.tracking.view import FieldOfView
 
 _REHEARSED_FRAMES = 8
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from chromacell.tracking.blobs import Floats, Indices
-from chromacell.tracking.history import NONE, track_starts
+from chromacell.tracking.linking.history import NONE, track_starts
 from chromacell.tracking.mending import MendedFrame, in_3d
 
 

@@ -11,7 +11,7 @@ from scipy import ndimage
 from chromacell.cells.scene import make_box
 from chromacell.image import Box
 from chromacell.tracking.blobs import Blobs, Floats, Indices, Runs
-from chromacell.tracking.history import NONE, History
+from chromacell.tracking.linking.history import NONE, History
 
 MENDS = ("", "filled in", "united", "parted")
 _FILLED, _UNITED, _PARTED = 1, 2, 3

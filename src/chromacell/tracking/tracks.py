@@ -19,8 +19,8 @@ from chromacell.steps import finish
 from chromacell.threads import map_threads
 from chromacell.tracking.edits import LinkEditor
 from chromacell.tracking.follow import following
-from chromacell.tracking.history import NONE
 from chromacell.tracking.lineage import Lineage
+from chromacell.tracking.linking.history import NONE
 from chromacell.tracking.measuring import FoundCells, measure_tracked
 from chromacell.tracking.mending import MENDS, MendedFrame
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from chromacell.tracking.blobs import TOUCHING, Blobs, Indices
-from chromacell.tracking.motion import Motion
+from chromacell.tracking.linking.motion import Motion
 
 NONE = -1
 _SHORTEST_DOUBT, _LONGEST_DOUBT = 3, 16

@@ -13,11 +13,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
-from chromacell.tracking.assignment import Expected, Found, assign
 from chromacell.tracking.blobs import Blobs, Floats, Indices
-from chromacell.tracking.history import NONE, History
-from chromacell.tracking.motion import Motion, stage_shift
-from chromacell.tracking.view import FieldOfView
+from chromacell.tracking.linking.assignment import Expected, Found, assign
+from chromacell.tracking.linking.history import NONE, History
+from chromacell.tracking.linking.motion import Motion, stage_shift
+from chromacell.tracking.linking.view import FieldOfView
 
 MAX_GAP = 4
 YOUNG = 2

@@ -4,9 +4,9 @@ from functools import partial
 
 import numpy as np
 
-from chromacell.tracking.divisions import review_divisions
-from chromacell.tracking.history import NONE, History, child_counts
-from chromacell.tracking.linker import MAX_GAP, Linker
+from chromacell.tracking.linking.divisions import review_divisions
+from chromacell.tracking.linking.history import NONE, History, child_counts
+from chromacell.tracking.linking.linker import MAX_GAP, Linker
 
 _FEW_FAULTS, _FEW_FAULTS_PER_CELL = 2, 0.002
 

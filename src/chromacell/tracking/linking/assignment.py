@@ -17,7 +17,7 @@ from scipy.optimize import LinearConstraint, milp
 from scipy.spatial import KDTree
 
 from chromacell.tracking.blobs import TOUCHING, Blobs, Floats, Indices
-from chromacell.tracking.motion import Motion
+from chromacell.tracking.linking.motion import Motion
 
 _NEAREST = 5
 _CLEAR_LEAD = 3.0

@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
 from chromacell.tracking.blobs import TOUCHING, Indices
-from chromacell.tracking.history import NONE, History, child_counts, track_starts
-from chromacell.tracking.linker import MAX_GAP, YOUNG, Linker, fitted_into
+from chromacell.tracking.linking.history import NONE, History, child_counts, track_starts
+from chromacell.tracking.linking.linker import MAX_GAP, YOUNG, Linker, fitted_into
 
 # The `Blobs.separation` of two halves of one ellipse is 0.8, and that of two that touch is 1.
 _HALVES = 0.95
