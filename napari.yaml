@@ -46,11 +46,13 @@ contributions:
     - command: napari-chromacell.read_image
       accepts_directories: true
       filename_patterns: [
-        "*.png", "*.jpg", "*.jpeg", "*.bmp", "*.tif", "*.tiff", "*.btf", "*.tf8", "*.tf2", "*.lsm",
-        "*.svs", "*.ndpi", "*.qptiff", "*.zarr", "*.czi", "*.nd2", "*.lif",
+        "*.png", "*.jpg", "*.jpeg", "*.jpe", "*.jfif", "*.bmp", "*.gif", "*.webp", "*.jp2", "*.j2k",
+        "*.tif", "*.tiff", "*.btf", "*.tf8", "*.tf2", "*.lsm", "*.stk", "*.zarr", "*.czi", "*.nd2",
+        "*.lif", "*.svs", "*.ndpi", "*.qptiff", "*.scn", "*.bif", "*.svslide", "*.dcm", "*.dicom",
+        "*.companion.ome", "*.mrxs", "*.vms", "*.vmu",
       ]
     - command: napari-chromacell.read_shapes
-      filename_patterns: ["*.geojson", "*.roi", "*.zip"]
+      filename_patterns: ["*.geojson", "*.geojson.gz", "*.roi", "*.zip"]
   writers:
     - command: napari-chromacell.write_shapes
       display_name: Shapes with their classes

@@ -10,9 +10,12 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from chromacell.errors import InputError
+
 GRID_AXES = "TZYX"
 CHANNEL_AXES = "CS"
 UNNAMED_AXIS = "Q"
+MAX_Z_STEP, MAX_ANISOTROPY = 1000, 1000
 _LETTERS = "T (time), Z (depth), C (channel), S (colour sample), Y and X"
 
 Array: TypeAlias = Any
@@ -60,11 +63,15 @@ class Image:
         A letter per axis, in any order: T time, Z depth, C channel, S colour sample (RGB), Y and X.
         Q marks an axis that a file did not name; it must be named before the image is used.
     spacing
-        Pixel size in µm along Z, Y and X, where it is known.
+        Pixel size in µm along Z, Y and X, and the frame interval in seconds along T, where they
+        are known.
     channel_names
         A name per channel, where they are known.
     levels
         The coarser levels of a pyramid, finest first, with the same axes as `data`.
+    origin
+        Where the first pixel lies in its file's coordinates, in pixels along each axis. Label
+        files keep it, so that they line up with the image in other programs.
     """
 
     data: Array = field(repr=False)
@@ -72,6 +79,7 @@ class Image:
     spacing: Mapping[str, float] = field(default_factory=dict)
     channel_names: tuple[str, ...] = ()
     levels: tuple[Array, ...] = field(default=(), repr=False)
+    origin: Mapping[str, float] = field(default_factory=dict, repr=False)
 
     def __post_init__(self) -> None:
         if not hasattr(self.data, "dtype"):
@@ -123,7 +131,7 @@ class Image:
     def to_grid(self, labels: Array) -> Array:
         """View an array that has the image's `label_axes` as (t, z, y, x)."""
         if tuple(labels.shape) != self.label_shape:
-            raise ValueError(
+            raise InputError(
                 f"The labels have shape {tuple(labels.shape)}, but the image has "
                 f"{self.label_shape} ({self.label_axes}). Use labels made for this image."
             )
@@ -141,7 +149,7 @@ def as_image(image: ImageLike) -> Image:
     """Return an image whose axes all have names. A plain array must be grey or colour."""
     if isinstance(image, Image):
         if UNNAMED_AXIS in image.axes:
-            raise ValueError(
+            raise InputError(
                 f"The image has shape {image.data.shape} and axes {image.axes}, where Q is an axis "
                 f"that the file does not name. Name it as time, depth or channel, for example "
                 f"axes={image.axes.replace(UNNAMED_AXIS, 'T', 1)!r} in Python, or with --axes."
@@ -152,7 +160,7 @@ def as_image(image: ImageLike) -> Image:
         return Image(image, "YX")
     if len(shape) == 3 and shape[-1] in (3, 4):
         return Image(image, "YXS")
-    raise ValueError(
+    raise InputError(
         f"An array of shape {shape} is neither grey (Y, X) nor colour (Y, X, 3). Name its axes, as "
         f'in chromacell.Image(array, axes="ZYX"), with the letters {_LETTERS}.'
     )
@@ -173,21 +181,21 @@ def _triple(values: Any) -> Triple:
 
 def _check_pixels(data: Array) -> None:
     if np.dtype(data.dtype).kind not in "buif":
-        raise ValueError(f"The pixels have dtype {data.dtype}. Convert them to real numbers.")
+        raise InputError(f"The pixels have dtype {data.dtype}. Convert them to real numbers.")
     if 0 in data.shape:
-        raise ValueError(f"The image has shape {data.shape}, so no pixels. Check how it was cut.")
+        raise InputError(f"The image has shape {data.shape}, so no pixels. Check how it was cut.")
 
 
 def _check_axes(axes: str, shape: tuple[int, ...]) -> None:
     named = axes.replace(UNNAMED_AXIS, "")
     known = set("YX") <= set(named) <= set(GRID_AXES + CHANNEL_AXES)
     if len(axes) != len(shape) or len(set(named)) != len(named) or not known:
-        raise ValueError(
+        raise InputError(
             f"The axes {axes!r} do not fit an array of shape {shape}. Give each axis a letter of "
             f"its own from {_LETTERS}; Y and X are required."
         )
     if "S" in axes and shape[axes.index("S")] not in (1, 3, 4):
-        raise ValueError(
+        raise InputError(
             f"The colour axis S has length {shape[axes.index('S')]}, but RGB has 3 or 4 samples. "
             "Name the axis C for other channels."
         )
@@ -197,7 +205,20 @@ def checked_spacing(spacing: Mapping[str, float]) -> dict[str, float]:
     """Give pixel sizes by capital letter, refusing those that cannot be sizes."""
     for axis, size in spacing.items():
         if axis.upper() not in set(GRID_AXES) or not 0 < size < math.inf:
-            raise ValueError(
-                f"The spacing holds {axis!r}: {size!r}. Give a positive size in µm for Z, Y or X."
+            raise InputError(
+                f"The spacing holds {axis!r}: {size!r}. Give a positive size in µm for Z, Y or X, "
+                "or in seconds for T."
             )
     return {axis.upper(): float(size) for axis, size in spacing.items()}
+
+
+def check_voxel(spacing: Mapping[str, float]) -> None:
+    """Refuse sizes that no microscope gives. They come of a wrong unit, and could take for ever."""
+    sizes = {axis: spacing[axis] for axis in "ZYX" if axis in spacing}
+    longest = max(sizes.values(), default=0)
+    if sizes.get("Z", 0) > MAX_Z_STEP or longest > MAX_ANISOTROPY * min(sizes.values(), default=0):
+        listed = ", ".join(f"{size:g} µm along {axis}" for axis, size in sizes.items())
+        raise InputError(
+            f"A voxel would measure {listed}. The limits are a z step of {MAX_Z_STEP} µm, and one "
+            f"side {MAX_ANISOTROPY} times another. Give the sizes in µm, and not in nm."
+        )

@@ -8,6 +8,8 @@ from typing import Any, Literal, TypeAlias, get_args
 import numpy as np
 from numpy.typing import NDArray
 
+from chromacell.errors import InputError
+
 ShapeKind: TypeAlias = Literal["polygon", "rectangle", "ellipse", "path", "line", "pixels"]
 
 MAX_COORDINATE = 1e8
@@ -42,16 +44,16 @@ class Shape:
 
     def __post_init__(self) -> None:
         if self.kind not in get_args(ShapeKind):
-            raise ValueError(f"A shape is of kind {self.kind!r}. Use one of {get_args(ShapeKind)}.")
+            raise InputError(f"A shape is of kind {self.kind!r}. Use one of {get_args(ShapeKind)}.")
         for ring in (self.vertices, *self.holes):
             if ring.ndim != 2 or ring.shape[1] != 4 or len(ring) == 0:
-                raise ValueError(f"A shape has vertices of shape {ring.shape}. Give (n, 4): TZYX.")
+                raise InputError(f"A shape has vertices of shape {ring.shape}. Give (n, 4): TZYX.")
             if not (np.abs(ring) < MAX_COORDINATE).all():
-                raise ValueError("A shape has a vertex that is missing or far off. Draw it again.")
+                raise InputError("A shape has a vertex that is missing or far off. Draw it again.")
         if self.kind == "ellipse" and len(self.vertices) != 4:
-            raise ValueError(f"An ellipse has {len(self.vertices)} corners. Give its box's four.")
+            raise InputError(f"An ellipse has {len(self.vertices)} corners. Give its box's four.")
         if not 0 <= self.width < MAX_COORDINATE:
-            raise ValueError(f"A shape has width {self.width}. Give a positive number of pixels.")
+            raise InputError(f"A shape has width {self.width}. Give a positive number of pixels.")
 
     @property
     def is_stroke(self) -> bool:

@@ -1,5 +1,6 @@
 import subprocess
 import sys
+import threading
 from contextlib import closing
 
 import pytest
@@ -66,3 +67,31 @@ def test_a_scheduler_that_goes_away_ends_the_run_plainly(scheduler, run, images,
     monkeypatch.setattr(cluster, "_CONNECT_SECONDS", 0.2)
     with pytest.raises(OSError, match=f"Cannot reach a dask scheduler at {address}"):
         run(images, scheduler=address)
+
+
+def test_cancelling_stops_a_worker_in_the_middle_of_an_image(scheduler, images, out, monkeypatch):
+    begun, ended = threading.Event(), threading.Event()
+
+    def work_for_ever(*_):
+        try:
+            while not ended.wait(0.01):
+                begun.set()
+                yield 0.5
+        finally:
+            ended.set()
+
+    monkeypatch.setattr(task, "working", work_for_ever)
+    scheduler.scale(1)
+    job = make_job(scenes.model(), scheduler=scheduler.scheduler_address)
+    with closing(segmenting(images / "a.png", out, job)) as steps:
+        next(step for step in steps if begun.is_set())
+    has_stopped = ended.wait(10)
+    ended.set()
+    assert has_stopped
+
+
+def test_a_worker_of_another_version_makes_no_cells(scheduler, run, images, monkeypatch):
+    monkeypatch.setattr("chromacell.batch.plan.tasks.ALGORITHM", 0)
+    scheduler.scale(1)
+    (failure,) = run(images / "a.png", scheduler=scheduler.scheduler_address).failures
+    assert "algorithm 0. Install that" in failure.problem

@@ -1,6 +1,7 @@
 import errno
 import os
 from itertools import count
+from pathlib import Path
 
 import pytest
 
@@ -66,3 +67,59 @@ def test_a_full_disk_while_saving_edits_keeps_the_old_or_the_new_cells(run, imag
         assert (1 in labels) == (result.status == "done")
         assert len(cc.read_table(results.table_path)) == len(cells.table) + (1 in labels)
     assert turn > 10
+
+
+def hold_open(held, monkeypatch):
+    """Refuse to rename or replace a file, as Windows does while another program has it open."""
+    replace = os.replace
+
+    def refusing(*paths):
+        if held in map(Path, paths):
+            raise PermissionError(errno.EACCES, "Access is denied")
+        replace(*paths)
+
+    monkeypatch.setattr(os, "replace", refusing)
+    monkeypatch.setattr("chromacell.atomic._PAUSES", ())
+
+
+def test_an_output_that_is_held_open_fails_only_its_image(run, images, out, tmp_path):
+    run(images, pixel_size=3.0)
+    with pytest.MonkeyPatch.context() as patch:
+        hold_open(out / "a.overlay.jpg", patch)
+        results = run(images)
+    assert [each.status for each in results.images] == ["failed", "done", "done"]
+    assert "a.overlay.jpg: Access is denied. Close any program" in results.failures[0].problem
+    assert run(images).segmented == 1
+    run(images, out=tmp_path / "unbroken")
+    scenes.assert_same_results(out, tmp_path / "unbroken")
+
+
+def test_a_table_that_is_held_open_is_named_once_all_else_is_written(run, images, out):
+    run(images / "a.png")
+    with pytest.MonkeyPatch.context() as patch:
+        hold_open(out / "cells.csv", patch)
+        with pytest.raises(PermissionError, match=r"cells\.csv: Access is denied"):
+            run(images)
+    assert len(cc.read_table(out / "summary.csv")) == 3
+    assert run(images).segmented == 0
+    assert cc.read_table(out / "cells.csv")["file"].nunique() == 3
+    assert not (out / "replaced").exists()
+
+
+def test_a_full_disk_while_two_images_swap_their_names_mixes_nothing_up(run, images, tmp_path):
+    model = scenes.model("lvq1")
+    for turn in count(0, 3):
+        run(images, model, out=(out := tmp_path / f"{turn}"))
+        for old, new in ("ax", "ba", "xb"):
+            (images / f"{old}.png").rename(images / f"{new}.png")
+        with pytest.MonkeyPatch.context() as patch:
+            fill_the_disk_at(turn, patch)
+            try:
+                run(images, model, out=out)
+                break
+            except OSError:
+                pass
+        assert run(images, model, out=out).segmented == 0
+        run(images, model, out=tmp_path / f"fresh {turn}")
+        scenes.assert_same_results(out, tmp_path / f"fresh {turn}")
+    assert turn > 14

@@ -163,6 +163,10 @@ def test_the_window_opens_where_it_can(chromacell, monkeypatch):
     for module in (view, demo):
         monkeypatch.setattr(module, "why_no_window", str)
     assert chromacell("").windows == [((), False)]
+    assert chromacell("images/a.png gone.svs").windows == [
+        ((Path("images/a.png"), Path("gone.svs")), False)
+    ]
+    assert chromacell("images").windows == [((Path("images"),), False)]
     assert chromacell("demo").windows == [((), True)]
 
 
@@ -172,7 +176,7 @@ def test_without_qt_the_demo_writes_files_and_the_window_says_what_to_install(
     monkeypatch.setattr(view, "find_spec", lambda name: None)
     outcome = chromacell("")
     assert outcome.status == 1
-    assert 'pip install "napari-chromacell[gui]"' in outcome.err
+    assert 'pip install ".[gui]"' in outcome.err
     assert chromacell("demo").status == 0
     table = cc.read_table("chromacell-demo/cells.csv")
     assert len(table) >= 8

@@ -5,4 +5,3 @@ import pytest
 def always_lazy(monkeypatch):
     """Treat every image as too large to read at once."""
     monkeypatch.setattr("chromacell.io.images.read.EAGER_BYTES", 0)
-    monkeypatch.setattr("chromacell.io.formats.tiff.series.EAGER_BYTES", 0)

@@ -1,8 +1,11 @@
+import gzip
 import json
+import zipfile
 
 import numpy as np
 import pytest
 import roifile
+import shapely
 from roifile import ROI_TYPE, ImagejRoi
 
 import chromacell as cc
@@ -118,3 +121,59 @@ def test_a_missing_core_of_a_tissue_microarray_is_left_out(tmp_path):
     (tmp_path / "a.json").write_text(json.dumps(features))
     shapes = cc.read_shapes(tmp_path / "a.json").shapes
     assert [shape.is_excluded for shape in shapes] == [False, True]
+
+
+def test_a_lasso_that_crosses_itself_is_valid_geometry_of_the_same_pixels(tmp_path):
+    rng, grid = np.random.default_rng(0), np.arange(40)
+    rings = [np.pad(rng.uniform(0, 39, (n, 2)), ((0, 0), (2, 0))) for n in rng.integers(1, 30, 60)]
+    lassos = [
+        cc.Shape("polygon", ring, holes=tuple(rings[: at % 3])) for at, ring in enumerate(rings)
+    ]
+    cc.write_shapes(tmp_path / "a.geojson", lassos)
+    features = json.loads((tmp_path / "a.geojson").read_bytes())["features"]
+    for lasso, feature in zip(lassos, features, strict=True):
+        geometry = shapely.geometry.shape(feature["geometry"])
+        assert shapely.is_valid_reason(geometry) == "Valid Geometry"
+        inside = shapely.contains_xy(geometry, grid + 0.5, grid[:, None] + 0.5)
+        assert (inside != lasso.covers(grid, grid)).mean() < 0.01
+
+
+@pytest.mark.parametrize(
+    ("points", "in_imagej"),
+    [
+        ([(100, 20), (180, 100), (100, 180), (20, 100.001)], 19_514),
+        ([(10, 10), (200, 30), (120, 90), (230, 220), (40, 150.5)], 29_875),
+    ],
+)
+def test_a_spline_covers_what_it_does_in_imagej(tmp_path, points, in_imagej):
+    roi = ImagejRoi.frompoints(points)
+    roi.roitype, roi.options = ROI_TYPE.POLYGON, roi.options | roifile.ROI_OPTIONS.SPLINE_FIT
+    roi.tofile(tmp_path / "a.roi")
+    (shape,), _ = cc.read_shapes(tmp_path / "a.roi")
+    assert shape.covers(*[np.arange(-50, 300)] * 2).sum() == pytest.approx(in_imagej, rel=0.002)
+
+
+def test_each_counter_of_a_point_set_is_a_class(tmp_path):
+    roi = ImagejRoi.frompoints([(1, 1), (2, 2), (3, 3)])
+    roi.roitype, roi.counters = ROI_TYPE.POINT, np.uint8([0, 2, 2])
+    roi.counter_positions = np.zeros(3, np.uint32)
+    roi.tofile(tmp_path / "a.roi")
+    shapes = cc.read_shapes(tmp_path / "a.roi").shapes
+    assert {each.class_name: len(each.vertices) for each in shapes} == {
+        "counter 0": 1,
+        "counter 2": 2,
+    }
+
+
+@pytest.mark.parametrize(
+    "name", ["slide.geojson", "slide.geojson.gz", "slide.zip", "slide.geojson.zip"]
+)
+def test_qupaths_exports_are_read_packed_and_with_missing_measurements(tmp_path, name):
+    text = b"""{"type": "Feature", "geometry": {"type": "Point", "coordinates": [3, 1]},
+        "properties": {"measurements": {"mean": NaN, "ratio": -Infinity}}}"""
+    (path := tmp_path / name).write_bytes(gzip.compress(text) if name.endswith(".gz") else text)
+    if name.endswith(".zip"):
+        with zipfile.ZipFile(path, "w") as archive:
+            archive.writestr("objects.geojson", text)
+    (shape,), _ = cc.read_shapes(path)
+    assert (covered(shape), shape.class_name) == ([[0, 0, 1, 3]], "slide")

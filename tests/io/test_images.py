@@ -13,7 +13,6 @@ from PIL import Image as Picture
 from PIL import ImageOps
 
 import chromacell as cc
-from chromacell.io.images.read import is_image
 from chromacell.io.lazy import LazyArray
 
 
@@ -295,7 +294,7 @@ def test_without_the_extra_the_error_gives_the_install_command(tmp_path, monkeyp
     monkeypatch.delitem(sys.modules, "chromacell.io.formats.lif", raising=False)
     monkeypatch.setitem(sys.modules, "liffile", None)
     (tmp_path / "a.lif").write_bytes(b"\x70\0\0\0 and so on")
-    with pytest.raises(ValueError, match=r'pip install "napari-chromacell\[vendor\]"'):
+    with pytest.raises(ValueError, match=r'pip install "\.\[vendor\]"'):
         cc.read(tmp_path / "a.lif")
 
 
@@ -318,10 +317,35 @@ def test_a_mask_may_be_stored_as_grey_rgb_or_whole_floats_but_not_as_colours(tif
             cc.read_mask(tif)
 
 
-def test_folder_walks_take_images_and_zarr_folders(tmp_path):
-    for name in ("a.JPG", "._a.JPG", "notes.txt"):
-        (tmp_path / name).touch()
-    for name in ("b.ome.zarr", "c.tif"):
-        (tmp_path / name).mkdir()
-    found = sorted(path.name for path in tmp_path.iterdir() if is_image(path))
-    assert found == ["a.JPG", "b.ome.zarr"]
+@pytest.mark.parametrize(
+    ("options", "interval"),
+    [
+        ({"imagej": True, "metadata": {"finterval": 2.5}}, 2.5),
+        ({"imagej": True, "metadata": {"finterval": 2, "tunit": "min"}}, 120),
+        ({"ome": True, "metadata": {"TimeIncrement": 500, "TimeIncrementUnit": "ms"}}, 0.5),
+        ({"ome": True, "metadata": {"Plane": {"DeltaT": [0.0, 3.0, 6.0, 60.0, 63.0]}}}, 3),
+        ({"ome": True, "metadata": {}}, None),
+    ],
+)
+def test_the_frame_interval_is_in_seconds_and_only_on_a_time_axis(tif, options, interval):
+    tifffile.imwrite(
+        tif, noise(5, 8, 8), **options | {"metadata": options["metadata"] | {"axes": "TYX"}}
+    )
+    assert cc.read(tif).spacing.get("T") == interval
+    assert "T" not in cc.read(tif, axes="ZYX").spacing
+
+
+def test_a_z_step_in_the_wrong_unit_is_refused_if_typed_and_dropped_from_a_file(tif):
+    metadata = {"axes": "ZYX", "unit": "um", "spacing": 300}
+    tifffile.imwrite(tif, noise(5, 8, 8), imagej=True, resolution=(10, 10), metadata=metadata)
+    assert cc.read(tif).spacing == {"Y": 0.1, "X": 0.1}
+    for typed in ({"Z": 300}, {"Z": 3000, "Y": 9, "X": 9}):
+        with pytest.raises(cc.InputError, match="in µm, and not in nm"):
+            cc.read(tif, spacing=typed)
+
+
+def test_a_fault_of_ours_is_not_reported_as_damage(tif, monkeypatch):
+    tifffile.imwrite(tif, noise(8, 8))
+    monkeypatch.setattr("chromacell.io.images.read.arrange", None)
+    with pytest.raises(TypeError):
+        cc.read(tif)

@@ -3,13 +3,15 @@ import json
 import numpy as np
 import pytest
 import tifffile
+import zarr
 
 import chromacell as cc
 from chromacell.io.lazy import LazyArray
 from chromacell.model.classes import default_class
+from tests.io.microscopes import zarr_image
 
 FORMATS = pytest.mark.parametrize("name", ["细胞.ome.tif", "细胞.ome.zarr"])
-SPACING = {"Z": 2.0, "Y": 0.25, "X": 0.5}
+SPACING = {"T": 30.0, "Z": 2.0, "Y": 0.25, "X": 0.5}
 
 
 def labels_of(*shape, dtype=np.uint32):
@@ -31,7 +33,7 @@ def labels_of(*shape, dtype=np.uint32):
 )
 def test_values_axes_and_pixel_size_come_back(tmp_path, name, axes, shape, dtype):
     labels = labels_of(*shape, dtype=dtype)
-    source = cc.Image(labels, axes, {axis: SPACING[axis] for axis in axes if axis != "T"})
+    source = cc.Image(labels, axes, {axis: SPACING[axis] for axis in axes})
     cc.write_labels(tmp_path / name, labels, source, classes=[default_class(3, "<é> & =1")])
     back = cc.read(tmp_path / name)
     np.testing.assert_array_equal(back.to_grid(back.data), source.to_grid(labels))
@@ -79,7 +81,7 @@ def test_an_ome_zarr_validator_and_reader_accept_it(tmp_path):
         ngff_zarr.validate(attributes, version="0.5", model=model)
     image = ngff_zarr.from_ngff_zarr(str(path)).images[0]
     np.testing.assert_array_equal(image.data, labels)
-    assert image.scale == {"t": 1, "z": 2, "y": 0.25, "x": 0.5}
+    assert image.scale == {"t": 30, "z": 2, "y": 0.25, "x": 0.5}
 
 
 @FORMATS
@@ -117,3 +119,25 @@ def test_what_cannot_be_written_exactly_is_refused(tmp_path, name, labels, image
     with pytest.raises(ValueError, match=remedy):
         cc.write_labels(tmp_path / name, labels, image)
     assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize(("shape", "is_tiled"), [((2, 2100, 2100), False), ((1, 9, 4097), True)])
+def test_only_a_pyramid_is_tiled_since_plain_imagej_opens_no_tiles(tmp_path, shape, is_tiled):
+    labels = np.broadcast_to(labels_of(*shape[:2], 1, dtype=np.uint16), shape)
+    cc.write_labels(tmp_path / "a.ome.tif", labels, axes="TYX")
+    with tifffile.TiffFile(tmp_path / "a.ome.tif") as tiff:
+        assert tiff.pages.first.is_tiled == tiff.series[0].is_pyramidal == is_tiled
+        assert np.array_equal(tiff.asarray(), labels.squeeze())
+
+
+def test_labels_keep_the_translation_of_their_image(tmp_path):
+    group, moved = zarr.create_group(tmp_path / "a.zarr", zarr_format=2), [0, 0, 100.0, -7.5]
+    steps = [{"type": "translation", "translation": moved}]
+    zarr_image(group, np.zeros((2, 2, 8, 9), "u1"), "tcyx", steps=steps)
+    for name in ("b.zarr", "b.ome.tif"):
+        cc.write_labels(tmp_path / name, labels_of(2, 8, 9), cc.read(tmp_path / "a.zarr"))
+    level = zarr.open(tmp_path / "b.zarr").attrs["ome"]["multiscales"][0]["datasets"][0]
+    scale, translation = level["coordinateTransformations"]
+    assert (scale["scale"], translation["translation"]) == ([30, 0.5, 0.5], moved[1:])
+    with tifffile.TiffFile(tmp_path / "b.ome.tif") as tiff:
+        assert tiff.ome_metadata.count('PositionY="100.0"') == 2

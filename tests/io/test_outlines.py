@@ -55,3 +55,19 @@ def test_roifile_reads_cells_across_a_whole_slide(tmp_path):
     near, far = roifile.roiread(tmp_path / "a.zip")
     assert (near.name, near.coordinates().tolist()) == ("1", [[5, 1], [8, 1], [8, 3], [5, 3]])
     assert (far.name, far.coordinates()[:2].tolist()) == ("2", [[69_000, 1], [69_003, 1]])
+
+
+@pytest.mark.parametrize(
+    ("axes", "positions"), [("TYX", (3, 0, 0)), ("ZYX", (3, 0, 0)), ("TCYX", (0, 1, 3))]
+)
+def test_a_roi_has_the_one_kind_of_position_that_imagej_uses_for_its_stack(
+    tmp_path, axes, positions
+):
+    labels, image = np.zeros((3, 4, 4), int), cc.Image(np.zeros((3, 4, 4, 4)[: len(axes)]), axes)
+    labels[2, 1, 1] = 1
+    cc.write_outlines(tmp_path / "a.zip", labels, image)
+    (roi,) = roifile.roiread(tmp_path / "a.zip")
+    assert (roi.position, roi.z_position, roi.t_position) == positions
+    for drawn_on in (image, None):
+        (shape,), _ = cc.read_shapes(tmp_path / "a.zip", drawn_on)
+        assert shape.vertices[0, "TZ".index(axes[0])] == 2

@@ -7,6 +7,7 @@ from tests.shared_data import DATA, needs_data
 pytestmark = needs_data
 
 LIF = "formats/LeicaLASX_wavelength-sweep_example.lif"
+INTERVALS = {LIF: 80.91, "formats/cluster.nd2": 10.6475}
 # file, scene, axes, shape, dtype, pixel size, step in Z
 IMAGES = [
     ("formats/5d_dataset_v5.ome.zarr", None, "TCZYX", (4, 3, 16, 64, 64), "u1", None, None),
@@ -37,6 +38,7 @@ def test_file_opens_as_documented(name, scene, axes, shape, dtype, size, step):
     image = cc.read(DATA / name, scene=scene)
     spacing = {axis: value for axis, value in zip("ZYX", (step, size, size), strict=True) if value}
     assert (image.axes, image.data.shape, image.data.dtype) == (axes, shape, dtype)
+    spacing |= {"T": INTERVALS[name]} if "T" in axes and name in INTERVALS else {}
     assert image.spacing == pytest.approx(spacing, rel=1e-4)
 
 
@@ -104,3 +106,9 @@ def test_composite_roi_keeps_its_hole():
         [1, 1, 0, 0, 0, 0, 1, 1],
         [1, 1, 1, 1, 1, 1, 1, 1],
     ]
+
+
+def test_the_real_pair_of_channel_files_is_one_film():
+    (film,) = (each for each in cc.find_images(DATA / "stacks") if each.is_file_per_channel)
+    assert cc.read(film, axes="T").sizes == {"T": 51, "C": 2, "Y": 196, "X": 171}
+    assert cc.read(DATA / "stacks/bbbc022_IXMtest_A02_s9.tif").channel_names == ()

@@ -120,6 +120,7 @@ def test_samples_come_back(path, names):
     back, back_classes = cc.read_samples(path)
     np.testing.assert_array_equal(back.values, values, strict=True)
     assert back_classes == classes
+    assert back.channel_names == (() if names == "aab" else names)
 
 
 @pytest.mark.parametrize(
@@ -140,3 +141,26 @@ def test_a_faulty_training_table_is_refused_with_its_cause(path, content, cause)
     path.write_bytes(content)
     with pytest.raises(ValueError, match=f"{path.name}: .*{cause}"):
         cc.read_samples(path)
+
+
+@pytest.mark.parametrize(
+    ("text", "areas"),
+    [
+        ("area;n\n950;1\n1.200;2\n", None),
+        ("area\tn\n950\t1\n1.200\t2\n", None),
+        ("area;n\n2.400;1\n1.200;2\n", None),
+        ("area;n\n950;1,5\n1.200;2\n", None),
+        ("area;n\n950;1.5\n1.200;2\n", [950, 1.2]),
+        ("area\tn\n2.400\t1\n1.200\t2\n", [2.4, 1.2]),
+        ("area,n\n950,1\n1.200,2\n", [950, 1.2]),
+    ],
+)
+def test_a_point_before_three_digits_is_read_only_if_the_file_shows_what_it_means(
+    path, text, areas
+):
+    path.write_text(text)
+    if areas:
+        assert cc.read_table(path)["area"].tolist() == areas
+    else:
+        with pytest.raises(cc.InputError, match=r"'[12].[24]00' under 'area', which is ambiguous"):
+            cc.read_table(path)

@@ -10,12 +10,12 @@ from qtpy.QtGui import QDesktopServices
 
 import chromacell as cc
 from chromacell._napari.batch.widget import BatchWidget
-from chromacell._napari.corrections import calibrate
+from chromacell._napari.corrections import calibrate, name_axes
 from chromacell._napari.inspect.desk import Desk
 from chromacell._napari.inspect.regions import INSIDE, LEFT_OUT, Regions
 from chromacell._napari.inspect.widget import InspectWidget
 from chromacell._napari.reader import open_images
-from chromacell.io.tables.csv_file import read_table
+from chromacell.io.tables.read import read_table
 from tests.napari_plugin.cell_scenes import answer, model, picture
 from tests.napari_plugin.user import choose, click, settle, wait_until
 
@@ -76,6 +76,17 @@ def test_a_typed_size_overrules_a_files_own_only_if_it_corrected_one(
         if size := expected.get(result.file):
             assert areas[result.file] == pytest.approx(np.pi * (18 * size) ** 2, rel=0.1)
             assert widget.outcome.results.reopen(result.name).image.spacing["X"] == size
+
+
+def test_an_open_film_with_a_file_per_channel_runs_as_one_with_the_axes_given(widget, tmp_path):
+    paths = [tmp_path / f"C{number}-film.tif" for number in (1, 2, 3)]
+    for path, plane in zip(paths, np.moveaxis(picture(3), -1, 0), strict=True):
+        tifffile.imwrite(path, np.stack([plane] * 2))
+    assert "C3-film.tif are one image" in open_images(widget.session.viewer, paths)[0]
+    name_axes(widget.session, widget.session.source, "TCYX")
+    choose(widget.inputs.scope, "the open image")
+    settle(widget)
+    assert run(widget)["time"].tolist() == [0, 0, 0, 1, 1, 1]
 
 
 def test_a_row_opens_its_image_whose_edits_reach_the_table_and_are_not_run_over(

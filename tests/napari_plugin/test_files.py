@@ -2,7 +2,10 @@
 
 import subprocess
 import sys
+import zipfile
+from pathlib import Path
 
+import npe2
 import numpy as np
 import pytest
 import tifffile
@@ -12,10 +15,12 @@ import chromacell as cc
 from chromacell._napari.classify.drawings import Drawings
 from chromacell._napari.classify.widget import ClassifyWidget
 from chromacell._napari.panel import PLUGIN
-from chromacell._napari.reader import open_images
+from chromacell._napari.reader import image_reader, open_images
 from chromacell._napari.session import session_of
+from chromacell._napari.shape_files import shapes_reader
 from chromacell._napari.shape_layers import same_shape
-from chromacell.io.images.read import is_image, list_scenes
+from chromacell.io.formats.detect import IMAGE_SUFFIXES, is_image
+from chromacell.io.images.scenes import list_scenes
 from chromacell.synthetic.examples import EXAMPLES
 from tests.shared_data import DATA, needs_data
 
@@ -65,6 +70,32 @@ def test_a_bad_file_is_named_and_the_others_open(viewer_model, tmp_path):
     with pytest.raises(ValueError, match=r"empty\.png"):
         open_images(viewer_model, [tmp_path / "empty.png", tmp_path / "good.tif"])
     assert [layer.name for layer in viewer_model.layers] == ["good.tif"]
+
+
+def test_the_readers_take_only_what_they_can_open(viewer_model, tmp_path):
+    manifest = npe2.PluginManifest.from_file(Path(__file__).parents[2] / "napari.yaml")
+    assert manifest.contributions.readers[0].filename_patterns == [
+        f"*{suffix}" for suffix in IMAGE_SUFFIXES
+    ]
+    with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
+        archive.writestr("notes.json", "{}")
+    assert shapes_reader(str(tmp_path / "a.zip")) is image_reader(str(tmp_path)) is None
+    for name in ("A01_w1", "A01_w2", "A02_w1", "A02_w2"):
+        tifffile.imwrite(tmp_path / f"{name}.tif", np.eye(8, dtype=np.uint8))
+    viewer_model.open(tmp_path, plugin=PLUGIN)
+    sources = session_of(viewer_model).sources
+    assert [(each.name, each.image.axes, len(each.files)) for each in sources] == [
+        ("A01", "CYX", 2),
+        ("A02", "CYX", 2),
+    ]
+
+
+@pytest.mark.parametrize("name", ["mine.ome.tif", "mine.ome.zarr"])
+def test_our_label_files_open_as_labels_on_their_image(viewer_model, tmp_path, name):
+    cc.write_labels(tmp_path / name, np.eye(8, dtype=int), spacing={"Y": 0.5, "X": 0.5})
+    (layer,) = viewer_model.open(tmp_path / name, plugin=PLUGIN)
+    assert (type(layer).__name__, tuple(layer.scale)) == ("Labels", (0.5, 0.5))
+    assert session_of(viewer_model).sources == []
 
 
 @pytest.mark.parametrize("key", EXAMPLES)

@@ -15,7 +15,7 @@ import chromacell as cc
 from chromacell._napari.inspect.regions import INSIDE, LEFT_OUT, Regions
 from chromacell._napari.inspect.widget import InspectWidget
 from chromacell._napari.view import go_to
-from chromacell.io.tables.csv_file import read_table
+from chromacell.io.tables.read import read_table
 from tests.napari_plugin.cell_scenes import CENTRES, COLORS, answer, model, picture
 from tests.napari_plugin.user import choose, click, settle
 

@@ -10,7 +10,7 @@ from chromacell._napari import launch
 from chromacell._napari.panel import open_widget
 from chromacell._napari.reader import open_images
 from chromacell._napari.session import session_of
-from chromacell.io.tables.csv_file import read_table
+from chromacell.io.tables.read import read_table
 from tests.napari_plugin.cell_scenes import CENTRES, model, picture
 from tests.napari_plugin.user import (
     LEFT,

@@ -9,6 +9,7 @@ from tyro.conf import Positional, arg
 from chromacell._cli.command import Command, OpenWindow
 from chromacell._cli.options import Annotations, Reading
 from chromacell._cli.train import train_settings
+from chromacell.errors import InputError
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,25 +43,24 @@ class Evaluate(Command):
     reading: Reading = field(default_factory=Reading)
 
     def run(self, open_window: OpenWindow) -> int:
-        from chromacell._cli.annotations import pair_up
         from chromacell._cli.scores import class_scores, region_scores
         from chromacell.io.errors import writing_to
-        from chromacell.io.tables.csv_file import write_table
+        from chromacell.io.tables.write import write_table
         from chromacell.learning.evaluation import recognition_table
         from chromacell.learning.scoring import held_out_score
         from chromacell.model.file import load_model
 
         if self.out and self.out.suffix.lower() != ".csv":
-            raise ValueError(f"Cannot write the scores to {self.out}. End the name in .csv.")
+            raise InputError(f"Cannot write the scores to {self.out}. End the name in .csv.")
         if self.images and self.published:
-            raise ValueError("--published uses the model's own samples. Give it no images.")
+            raise InputError("--published uses the model's own samples. Give it no images.")
         model = load_model(self.model)
         if self.images:
-            pairs = pair_up(self.images, self.annotations)
+            pairs = self.reading.annotated(self.images, self.annotations)
             score = class_scores if model.samples else region_scores
             table, verdict = score(model, pairs, self.reading.open)
         elif not model.samples:
-            raise ValueError(f"{self.model} keeps no samples. Give images and --annotations.")
+            raise InputError(f"{self.model} keeps no samples. Give images and --annotations.")
         elif self.published:
             table = recognition_table(model.samples, model.classes, train_settings(model))
             verdict = "Tested on a random half of each class's pixels."

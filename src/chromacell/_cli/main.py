@@ -9,6 +9,7 @@ import sys
 import warnings
 from collections.abc import Sequence
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import tyro
@@ -34,7 +35,8 @@ COMMANDS: dict[str, type[Command]] = {
 
 _DESCRIPTION = (
     "Turn a few shapes drawn on a cell image into labelled, measured cells. With no command, it "
-    "opens napari with the plugin docked. --version shows the version."
+    "opens napari with the plugin docked, and any images that are given. "
+    "--version shows the version."
 )
 _CONFIG = (tyro.conf.OmitArgPrefixes,)
 _INTERRUPTED = 130
@@ -54,7 +56,7 @@ def run_command(arguments: Sequence[str], open_window: OpenWindow) -> int:
     try:
         with warnings.catch_warnings():
             warnings.showwarning = _show_warning
-            return _parse(list(arguments) or ["view"]).run(open_window)
+            return _parse(_with_command(arguments)).run(open_window)
     except (ValueError, OSError) as error:
         complain(str(error))
     except MemoryError:
@@ -63,6 +65,13 @@ def run_command(arguments: Sequence[str], open_window: OpenWindow) -> int:
         complain("Stopped. The same command again resumes a run.")
         return _INTERRUPTED
     return 1
+
+
+def _with_command(arguments: Sequence[str]) -> list[str]:
+    """Take no arguments, or a path in the place of a command, for ``view``."""
+    first = arguments[0] if arguments else "."
+    is_path = first not in COMMANDS and (Path(first).exists() or bool(Path(first).suffix))
+    return ["view", *arguments] if is_path and not first.startswith("-") else list(arguments)
 
 
 def _parse(arguments: list[str]) -> Command:

@@ -1,13 +1,18 @@
 """The flags that several subcommands share."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
 
 from tyro.conf import UseAppendAction, arg
 
+from chromacell._cli.command import complain
+from chromacell.errors import InputError
+
 if TYPE_CHECKING:
     from chromacell.image import Image
+    from chromacell.io.images.source import ImageSource
     from chromacell.model.model import Model
 
 ModelOut: TypeAlias = Annotated[Path, arg(metavar="FILE")]
@@ -54,18 +59,50 @@ class Reading:
         Names the axes that a file leaves unnamed, as in T, or all its axes, as in TZYX.
     scene
         Which image to read from a file of several, by name or by index from 0.
+    join_channels
+        Take files named like A01_w1.tif and A01_w2.tif for the channels of one image.
     """
 
     axes: str | None = None
     scene: str | None = None
+    join_channels: bool = True
 
-    def open(self, path: Path, spacing: dict[str, float] | None = None) -> "Image":
+    def find(self, inputs: Sequence[Path]) -> list["ImageSource"]:
+        """Find the images, and say which files were taken for one."""
+        from chromacell.io.images.find import describe_groups, find_images
+
+        images = find_images(inputs, scene=self.scene, join_channels=self.join_channels)
+        given = {path.absolute() for path in inputs}
+        for image in images:
+            if image.problem and image.path in given:
+                raise InputError(image.problem)
+        for line in describe_groups(images):
+            print(line)
+        return images
+
+    def annotated(
+        self, inputs: Sequence[Path], annotations: Sequence[Path]
+    ) -> dict["ImageSource", Path]:
+        """Pair the images with their annotations, and say so where their names do not."""
+        from chromacell.io.pairing import pair_annotations
+
+        images = self.find(inputs)
+        pairs = pair_annotations(images, annotations, inputs)
+        for image in images:
+            if image.problem and image not in pairs:
+                complain(image.problem)
+        for image, path in pairs.items():
+            if image.stem.casefold() not in path.name.casefold():
+                print(f"{image.title} is paired with {path.name}.")
+        return pairs
+
+    def open(self, source: "ImageSource", spacing: dict[str, float] | None = None) -> "Image":
         from chromacell.image import as_image
         from chromacell.io.errors import about
         from chromacell.io.images.read import read
 
-        image = read(path, axes=self.axes, scene=self.scene, spacing=spacing)
-        with about(path):
+        image = read(source, axes=self.axes, spacing=spacing)
+        with about(source.path):
             return as_image(image)
 
 
@@ -77,7 +114,7 @@ def check_model_out(path: Path) -> None:
         try:
             load_model(path)
         except (ValueError, OSError):
-            raise ValueError(
+            raise InputError(
                 f"{path} exists, and is not a model. Choose another name, such as model{SUFFIX}."
             ) from None
 

@@ -1,68 +1,130 @@
 """Gathering samples from the files on a command line."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
-from chromacell._cli.annotations import add_classes, is_drawing, load_mask, mask_values, pair_up
+from chromacell.errors import InputError
 from chromacell.image import Image
 from chromacell.io.errors import about
+from chromacell.io.images.source import ImageSource
+from chromacell.io.labels.masks import (
+    BACKGROUND,
+    CELL,
+    load_mask,
+    numbers_cells,
+    outlines_as_classes,
+)
+from chromacell.io.shapes.containers import is_drawing
 from chromacell.io.shapes.drawings import read_shapes
 from chromacell.io.tables.samples import read_samples
-from chromacell.learning.collect import annotation_shapes, collect_samples
+from chromacell.learning.collect import annotation_shapes, annotation_values, collect_samples
 from chromacell.learning.train import named_classes
-from chromacell.model.classes import PixelClass, default_class
+from chromacell.model.classes import MAX_CLASSES, PixelClass, default_class
 from chromacell.model.model import Model
 from chromacell.model.samples import Samples
 
-_TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
+TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
+
+
+class Gathered(NamedTuple):
+    """Samples and their classes. If masks outlined cells, `outlined` names the class of those."""
+
+    samples: list[Samples]
+    classes: list[PixelClass]
+    outlined: str | None
 
 
 def gather_samples(
-    inputs: Sequence[Path],
-    annotations: Sequence[Path],
+    table_paths: Sequence[Path],
+    pairs: Mapping[ImageSource, Path],
     names: Sequence[str],
     start: Model | None,
-    open_image: Callable[[Path], Image],
-) -> tuple[list[Samples], list[PixelClass]]:
+    open_image: Callable[[ImageSource], Image],
+    cell_name: str,
+) -> Gathered:
     """Read samples, after those of `start`. Files that use the same name mean the same class."""
-    is_table = {path: path.suffix.lower() in _TABLE_SUFFIXES for path in inputs}
-    tables = [read_samples(path) for path in inputs if is_table[path]]
-    pairs = pair_up([path for path in inputs if not is_table[path]], annotations)
-
-    values = {value for _, path in pairs if not is_drawing(path) for value in mask_values(path)}
+    tables = list(map(read_samples, table_paths))
+    values, are_outlines = _mask_values(pairs, names, open_image)
+    if are_outlines:
+        names = names or ["background", cell_name]
     values |= {each.value for _, found in tables for each in found if _is_unnamed(each)}
     if names and not values:
-        raise ValueError("--class-names names the values of masks, and there are none. Drop it.")
+        raise InputError("--class-names names the values of masks, and there are none. Drop it.")
     classes = list(start.classes) if start else []
     numbered = named_classes(values, names or None)
     if not names:
         known = {each.value: each for each in classes}
         numbered = [known.get(each.value, each) for each in numbered]
-    classes = add_classes(classes, numbered)
+    classes = _add_classes(classes, numbered)
 
     gathered = list(start.samples) if start else []
     for samples, found in tables:
         by_value = {each.value: each for each in numbered}
         found = [by_value[each.value] if _is_unnamed(each) else each for each in found]
-        classes = add_classes(classes, found)
-        _add(gathered, _renumbered(samples, found, classes), Path(samples.name))
-    for path, annotation in pairs:
-        image = open_image(path)
+        classes = _add_classes(classes, found)
+        _add(gathered, _renumbered(samples, found, classes))
+    for source, annotation in pairs.items():
+        image, path = open_image(source), source.path
         if is_drawing(annotation):
             shapes, drawn = read_shapes(annotation, image)
-            classes = add_classes(classes, drawn)
+            classes = _add_classes(classes, drawn)
         else:
-            shapes = annotation_shapes(image, load_mask(annotation, image, path), numbered)
+            mask = load_mask(annotation, image, path)
+            mask = outlines_as_classes(mask, image) if are_outlines else mask
+            shapes = annotation_shapes(image, mask, numbered)
         with about(path):
-            samples = collect_samples(image, shapes, classes, path.name)
+            samples = collect_samples(image, shapes, classes, source.title)
         if shapes and not len(samples.classes):
-            raise ValueError(f"{annotation} covers no pixel of {path}. Use shapes drawn on it.")
+            raise InputError(f"{annotation} covers no pixel of {path}. Use shapes drawn on it.")
         # Full masks would swell the model file, and they stay in their own.
-        _add(gathered, samples if is_drawing(annotation) else replace(samples, shapes=()), path)
-    return gathered, classes
+        _add(gathered, samples if is_drawing(annotation) else replace(samples, shapes=()))
+    return Gathered(gathered, classes, names[1] if are_outlines else None)
+
+
+def _mask_values(
+    pairs: Mapping[ImageSource, Path],
+    names: Sequence[str],
+    open_image: Callable[[ImageSource], Image],
+) -> tuple[set[int], bool]:
+    """Give the classes that the masks hold, and whether they are outlines of cells instead."""
+    values: set[int] = set()
+    masks = {source: path for source, path in pairs.items() if not is_drawing(path)}
+    refusal, n_outlined = None, 0
+    for source, path in masks.items():
+        image = open_image(source)
+        mask = load_mask(path, image, source.path)
+        n_outlined += len(names) <= 2 and numbers_cells(mask, image)
+        try:
+            with about(path):
+                values |= set(annotation_values(mask))
+        except InputError as error:
+            refusal = error
+    # A mask of one or two cells cannot be told from one of classes, so it goes with the others.
+    if 3 * n_outlined >= len(masks) > 0:
+        return {BACKGROUND, CELL}, True
+    if refusal:
+        raise refusal
+    return values, False
+
+
+def _add_classes(known: Sequence[PixelClass], new: Iterable[PixelClass]) -> list[PixelClass]:
+    """Add the classes whose names are new. Each keeps its value if that is free."""
+    classes = list(known)
+    for each in new:
+        if each.name not in {other.name for other in classes}:
+            free = sorted(set(range(1, MAX_CLASSES + 1)) - {other.value for other in classes})
+            if not free:
+                raise InputError(f"There are over {MAX_CLASSES} classes. Use fewer names.")
+            if each.value not in free:
+                has_own_color = each.color != default_class(each.value).color
+                color = each.color if has_own_color else default_class(free[0]).color
+                each = replace(each, value=free[0], color=color)
+            classes.append(each)
+    return classes
 
 
 def _is_unnamed(pixel_class: PixelClass) -> bool:
@@ -79,14 +141,9 @@ def _renumbered(
     return replace(samples, classes=new[samples.classes], counts=counts)
 
 
-def _add(gathered: list[Samples], new: Samples, path: Path) -> None:
+def _add(gathered: list[Samples], new: Samples) -> None:
     """Add samples unless they are there, so that a repeated command changes nothing."""
     for old in gathered:
-        if old.values.shape[1] != new.values.shape[1]:
-            raise ValueError(
-                f"{path} has {new.values.shape[1]} channels, but {old.name} has "
-                f"{old.values.shape[1]}. Use one kind of image per model."
-            )
         if np.array_equal(old.values, new.values) and np.array_equal(old.classes, new.classes):
             return
     gathered.append(new)

@@ -1,6 +1,6 @@
 """Scoring a model's predictions against annotation files."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence, Sized
 from pathlib import Path
 from typing import Any
 
@@ -8,9 +8,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from chromacell._cli.annotations import is_drawing, load_mask
+from chromacell.errors import InputError
 from chromacell.image import Box, Image
 from chromacell.io.errors import about
+from chromacell.io.images.source import ImageSource
+from chromacell.io.labels.masks import load_mask, numbers_cells, outlines_as_classes
+from chromacell.io.shapes.containers import is_drawing
 from chromacell.io.shapes.drawings import read_shapes
 from chromacell.learning.collect import annotation_values
 from chromacell.learning.evaluation import probabilistic_rand_index, variation_of_information
@@ -25,12 +28,12 @@ _BLOCK = (1, 16, 1024, 1024)
 
 
 def class_scores(
-    model: Model, pairs: Sequence[tuple[Path, Path]], open_image: Callable[[Path], Image]
+    model: Model, pairs: Mapping[ImageSource, Path], open_image: Callable[[ImageSource], Image]
 ) -> tuple[pd.DataFrame, str]:
     """Give each class's recognition and IoU, over the annotated pixels of all the images."""
     counts = np.zeros(256 * 256, np.int64)
-    for path, annotation in pairs:
-        image = open_image(path)
+    for source, annotation in pairs.items():
+        image, path = open_image(source), source.path
         with about(path):
             predictor = Predictor(model, image)
         for truth, predicted in _compared(predictor, path, annotation):
@@ -39,28 +42,28 @@ def class_scores(
     values, names = list(model.class_names), pd.Index(model.class_names.values(), name="class")
     confusion = counts.reshape(256, 256)[np.ix_(values, values)]
     if not confusion.any():
-        raise ValueError(f"{pairs[0][1]} marks no pixel of its image. Use annotations made for it.")
+        raise InputError(f"{annotation} marks no pixel of its image. Use annotations made for it.")
     table = Score(pd.DataFrame(confusion, names, names), "images").table
     return table.reset_index(), f"Mean IoU {table['iou'].mean():.3f} on {_counted(pairs)}."
 
 
 def region_scores(
-    model: Model, pairs: Sequence[tuple[Path, Path]], open_image: Callable[[Path], Image]
+    model: Model, pairs: Mapping[ImageSource, Path], open_image: Callable[[ImageSource], Image]
 ) -> tuple[pd.DataFrame, str]:
     """Compare the connected regions of each prediction with those of its mask."""
     rows = []
-    for path, annotation in pairs:
-        image = open_image(path)
+    for source, annotation in pairs.items():
+        image, path = open_image(source), source.path
         truth = [connected_regions(load_mask(annotation, image, path), image)]
         with about(path):
             regions = connected_regions(model.predict(image), image)
         scores = probabilistic_rand_index(regions, truth), variation_of_information(regions, truth)
-        rows.append((path.name, *scores))
+        rows.append((source.title, *scores))
     table = pd.DataFrame(rows, columns=["file", "rand_index", "variation_of_information"])
     return table, f"Mean Rand index {table['rand_index'].mean():.3f} on {_counted(pairs)}."
 
 
-def _counted(pairs: Sequence[Any]) -> str:
+def _counted(pairs: Sized) -> str:
     return f"{len(pairs)} image{'s' * (len(pairs) != 1)}"
 
 
@@ -75,9 +78,11 @@ def _compared(
         yield from _under_shapes(predictor, shapes, values) if shapes else ()
         return
     mask = load_mask(annotation, image, path)
+    if len(model.classes) == 2 and numbers_cells(mask, image):
+        mask = np.array([0, *model.class_names], np.uint8)[outlines_as_classes(mask, image)]
     with about(annotation):
         if unknown := set(annotation_values(mask)) - model.class_names.keys():
-            raise ValueError(f"It holds {min(unknown)}. Use the values {model.class_names}.")
+            raise InputError(f"It holds {min(unknown)}. Use the values {model.class_names}.")
     yield mask, predictor.whole("classes")
 
 

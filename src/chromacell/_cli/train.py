@@ -16,6 +16,7 @@ from chromacell._cli.options import (
     save_model,
 )
 from chromacell.cells.settings import CellSettings
+from chromacell.errors import InputError
 from chromacell.learning.settings import TrainSettings
 
 if TYPE_CHECKING:
@@ -35,9 +36,9 @@ class Train(Command):
     out
         The model file to write.
     annotations
-        A file per image, or a folder of files named after the images: masks (0 is unlabelled),
-        saved shapes, QuPath GeoJSON or ImageJ ROIs. Left out, shapes are looked for beside
-        each image.
+        A file per image, or a folder of files named after the images: masks of classes (0 is
+        unlabelled) or of cells, saved shapes, QuPath GeoJSON or ImageJ ROIs. Left out, shapes are
+        looked for beside each image.
     class_names
         Names for the masks' values, in ascending order.
     add_to
@@ -64,7 +65,7 @@ class Train(Command):
         return replace(self, learning=train_settings(start), classes=Roles(), cells=cells)
 
     def run(self, open_window: OpenWindow) -> int:
-        from chromacell._cli.samples import gather_samples
+        from chromacell._cli.samples import TABLE_SUFFIXES, gather_samples
         from chromacell.batch.job import typed_spacing
         from chromacell.cells.setup import CellSetup
         from chromacell.learning.train import learn
@@ -72,17 +73,31 @@ class Train(Command):
         check_model_out(self.out)
         start = self._start()
         if not (self.inputs or start):
-            raise ValueError("There is nothing to learn from. Give images, or a table of samples.")
+            raise InputError("There is nothing to learn from. Give images, or a table of samples.")
         spacing = typed_spacing(self.cells.pixel_size, self.cells.z_step)
-        samples, classes = gather_samples(
-            self.inputs,
-            self.annotations,
+        tables = [path for path in self.inputs if path.suffix.lower() in TABLE_SUFFIXES]
+        images = [path for path in self.inputs if path not in tables]
+        chosen = [
+            name
+            for name in (*self.classes.nucleus, *self.classes.anucleate)
+            if not name.isdecimal()
+        ]
+        samples, classes, outlined = gather_samples(
+            tables,
+            self.reading.annotated(images, self.annotations),
             self.class_names,
             start,
-            lambda path: self.reading.open(path, spacing),
+            lambda source: self.reading.open(source, spacing),
+            cell_name=chosen[0] if chosen else "cell",
         )
         model = replace(learn(samples, classes, self.learning), cells=start.cells if start else {})
         roles = self.classes.of(model)
+        if outlined:
+            print(
+                f"The masks have a number per cell, so they are taken as outlines of {outlined!r}, "
+                "on background. If the numbers are classes, name them with --class-names."
+            )
+            roles = roles if model.cells or any(roles.values()) else {"nucleus": outlined}
         if model.cells or any(roles.values()):
             model = CellSetup.choose(**roles, model=model, **asdict(self.cells)).into_model(model)
         for each in model.classes:
@@ -96,7 +111,7 @@ class Train(Command):
 
         model = None if self.add_to is None else load_model(self.add_to)
         if model is not None and not model.samples:
-            raise ValueError(f"{self.add_to} keeps no samples. Add to a model that was trained.")
+            raise InputError(f"{self.add_to} keeps no samples. Add to a model that was trained.")
         return model
 
 

@@ -1,4 +1,4 @@
-"""``chromacell view``, which is also the command with no arguments."""
+"""``chromacell view``, which is also the command with no arguments, or with only images."""
 
 import os
 import subprocess
@@ -10,6 +10,7 @@ from pathlib import Path
 from tyro.conf import Positional
 
 from chromacell._cli.command import Command, OpenWindow
+from chromacell.errors import InputError
 
 _BINDINGS = ("PySide6", "PyQt6", "PyQt5")
 _START_QT = "from qtpy.QtGui import QGuiApplication; QGuiApplication([])"
@@ -29,7 +30,7 @@ class View(Command):
 
     def run(self, open_window: OpenWindow) -> int:
         if obstacle := why_no_window():
-            raise ValueError(f"{obstacle} For what needs no window, see: chromacell --help")
+            raise InputError(f"{obstacle} For what needs no window, see: chromacell --help")
         open_window(self.images, False)
         return 0
 
@@ -37,7 +38,9 @@ class View(Command):
 def why_no_window() -> str:
     """Say what keeps a window from opening, if anything does."""
     if not any(map(find_spec, _BINDINGS)):
-        return 'The window needs Qt. Run: pip install "napari-chromacell[gui]".'
+        return (
+            'The window needs Qt. In the folder that you installed from, run: pip install ".[gui]".'
+        )
     if sys.platform != "linux":
         return ""
     if not (os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):

@@ -66,7 +66,8 @@ def name_axes(session: Session, source: Source, axes: str) -> None:
     image = replace(before, axes=axes, spacing=spacing, channel_names=())
     old = source.layers
     new = [
-        Layer.create(*data) for data in image_layers(image, source.name, source.path, source.scene)
+        Layer.create(*data)
+        for data in image_layers(image, source.name, source.path, source.scene, source.files)
     ]
     session.set_channels(source, new)
     session.viewer.layers.extend(new)
@@ -145,7 +146,7 @@ class _Question(NamedTuple):
 
 def _question(image: Image) -> _Question | None:
     about_axes = UNNAMED_AXIS in image.axes
-    if image.spacing and not about_axes:
+    if image.spacing.keys() - {"T"} and not about_axes:
         return None
     return _Question(about_axes, image.axes, image.n_channels, image.sizes["Y"], image.sizes["X"])
 

@@ -25,13 +25,26 @@ class Origin:
     path: Path | None
     channel_axis: int
     scene: int | None = None
+    channel_files: tuple[Path, ...] = ()
+    frame_interval: float | None = None
 
 
 def image_layers(
-    image: Image, name: str, path: str | os.PathLike[str] | None = None, scene: int | None = None
+    image: Image,
+    name: str,
+    path: str | os.PathLike[str] | None = None,
+    scene: int | None = None,
+    channel_files: tuple[Path, ...] = (),
 ) -> list[LayerData]:
     """Describe the layers that show an image, with its axis names, pixel size and pyramid."""
-    origin = Origin(name, None if path is None else Path(path), _channel_axis(image.axes), scene)
+    origin = Origin(
+        name,
+        None if path is None else Path(path),
+        _channel_axis(image.axes),
+        scene,
+        channel_files,
+        image.spacing.get("T"),
+    )
     levels = [image.data, *image.levels]
     shared = {
         "rgb": "S" in image.axes,
@@ -54,6 +67,13 @@ def image_layers(
             options["contrast_limits"] = limits
         layers.append((data if image.levels else data[0], options, "image"))
     return layers
+
+
+def labels_layer(labels: Image, name: str) -> LayerData:
+    """Describe the layer that shows a label file."""
+    options = {"name": name, "multiscale": bool(labels.levels), "axis_labels": tuple(labels.axes)}
+    data = [labels.data, *labels.levels] if labels.levels else labels.data
+    return data, options | calibration(labels.axes, labels.spacing), "labels"
 
 
 def calibration(axes: str, spacing: Any) -> dict[str, Any]:

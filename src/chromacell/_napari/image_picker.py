@@ -90,13 +90,14 @@ class ImagePicker(QWidget):
         return source and (source.image.label_axes, source.layers[0].extent.world.tolist())
 
     def _open(self) -> None:
-        from chromacell.io.images.read import IMAGE_SUFFIXES
+        from chromacell.io.formats.detect import IMAGE_SUFFIXES
 
         filters = f"Images ({' '.join(f'*{suffix}' for suffix in IMAGE_SUFFIXES)});;All files (*)"
         paths, _ = QFileDialog.getOpenFileNames(
             self, "Open images", str(self._panel.folder), filters
         )
-        open_images(self._session.viewer, paths)
+        if groups := open_images(self._session.viewer, paths):
+            self._panel.status.say(" ".join(groups))
 
     def _show(self) -> None:
         sources, source, image = self._session.sources, self._session.source, self._session.image

@@ -43,5 +43,6 @@ def set_up(
     if demo:
         viewer.open_sample(PLUGIN, "smear")
     with widget.explaining():
-        open_images(viewer, [os.fspath(path) for path in paths])
+        if groups := open_images(viewer, [os.fspath(path) for path in paths]):
+            widget.status.say(" ".join(groups))
     return widget

@@ -23,7 +23,9 @@ class Imported:
 
 
 def shapes_reader(path: str | Sequence[str]) -> Callable[[str], list[LayerData]] | None:
-    return read_shapes_layer if isinstance(path, str) else None
+    from chromacell.io.shapes.containers import holds_shapes
+
+    return read_shapes_layer if isinstance(path, str) and holds_shapes(Path(path)) else None
 
 
 def read_shapes_layer(path: str) -> list[LayerData]:

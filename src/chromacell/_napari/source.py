@@ -48,6 +48,15 @@ class Source:
         return Path(path) if path else None
 
     @property
+    def files(self) -> tuple[Path, ...]:
+        """Its file, or the file of each channel."""
+        if self.origin and self.origin.channel_files:
+            return self.origin.channel_files
+        origins = filter(None, map(origin_of, self.layers))
+        paths = (self.path, *(origin.path for origin in origins))
+        return tuple(dict.fromkeys(filter(None, paths)))
+
+    @property
     def scene(self) -> int | None:
         """Which of the file's images it is, if the file has several."""
         return self.origin.scene if self.origin else None
@@ -67,6 +76,8 @@ class Source:
         axes = _layer_axes(first.axis_labels)
         sizes = zip(axes, micrometres(first), strict=True)
         spacing = {axis: size for axis, size in sizes if size and axis in "ZYX"}
+        if "T" in axes and self.origin and self.origin.frame_interval:
+            spacing["T"] = self.origin.frame_interval
         pyramids = [list(layer.data) if layer.multiscale else [layer.data] for layer in self.layers]
         levels = pyramids[0]
         if len(pyramids) > 1:

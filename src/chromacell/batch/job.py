@@ -7,15 +7,22 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import cache
 from importlib.metadata import version
-from pathlib import Path
 from typing import Any
 
 from chromacell.batch.settings import RunSettings
 from chromacell.cells.setup import CellSetup
-from chromacell.image import Image, as_image, checked_spacing
+from chromacell.errors import InputError
+from chromacell.image import Image, as_image, check_voxel, checked_spacing
 from chromacell.io.images.read import read
+from chromacell.io.images.source import ImageSource
 from chromacell.model.model import Model
 from chromacell.shapes import Shape
+
+ALGORITHM = 2
+"""Raise this with any change to how images are read, or cells are found or measured.
+
+A rerun then redoes what an earlier number made, and marks what it must keep as proofread.
+"""
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +40,8 @@ class Job:
     spacing
         Pixel size in µm by axis, which overrules the files'.
     regions
-        Where to segment: shapes, a file of shapes, or a folder with such a file per image.
+        Where to segment: shapes, a file of shapes, or a folder with such a file per image,
+        in subfolders like those of the images.
     assumed_spacing
         Pixel size in µm by axis, only for the files that give none.
     """
@@ -48,10 +56,10 @@ class Job:
     def __post_init__(self) -> None:
         names, positive = self.model.class_names, self.settings.positive
         if self.setup and (unknown := set(self.setup.values) - set(names)):
-            raise ValueError(f"The model has no class {min(unknown)}. Use one of {names}.")
+            raise InputError(f"The model has no class {min(unknown)}. Use one of {names}.")
         nuclei = [names[value] for value in self.setup.nucleus] if self.setup else []
         if positive is not None and (positive not in nuclei or len(nuclei) < 2):
-            raise ValueError(
+            raise InputError(
                 f"positive is {positive!r}, but the nucleus classes are {nuclei}. "
                 "Give several nucleus classes, and name one of them."
             )
@@ -64,6 +72,7 @@ class Job:
             object.__setattr__(self, "setup", replace(self.setup, settings=unsized))
         for name in ("spacing", "assumed_spacing"):
             object.__setattr__(self, name, checked_spacing(getattr(self, name)))
+        check_voxel({**self.assumed_spacing, **self.spacing})
 
     def method(self) -> dict[str, Any]:
         """Describe what all the images of one table must have in common."""
@@ -73,11 +82,12 @@ class Job:
             "cells": self.setup and self.setup.to_data(),
         }
 
-    def open(self, path: Path, scene: str | None) -> Image:
+    def open(self, source: ImageSource) -> Image:
         """Read an image with the job's axes and pixel size."""
-        image = as_image(read(path, axes=self.settings.axes, scene=scene, spacing=self.spacing))
+        image = as_image(read(source, axes=self.settings.axes, spacing=self.spacing))
         assumed = {axis: size for axis, size in self.assumed_spacing.items() if axis in image.axes}
-        return replace(image, spacing={**assumed, **image.spacing})
+        check_voxel(spacing := {**assumed, **image.spacing})
+        return replace(image, spacing=spacing)
 
 
 def typed_spacing(pixel_size: float, z_step: float) -> dict[str, float]:

@@ -8,9 +8,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from chromacell.batch.folder.output import CELLS, REPORT, SUMMARY, OutputFolder, Receipt, Staged
+from chromacell.batch.folder.output import CELLS, REPORT, SUMMARY, OutputFolder
+from chromacell.batch.folder.records import Receipt, Staged
 from chromacell.batch.folder.result import Result, listed_results
-from chromacell.batch.folder.stamps import stamp
+from chromacell.batch.folder.stamps import checksum
 from chromacell.batch.folder.store import BlockStore, corner, joined_rows, pack, pack_rows
 from chromacell.batch.job import Job
 from chromacell.batch.report.tables import general_notes, summary_table, write_shared_files
@@ -23,16 +24,18 @@ from chromacell.cells.measure.given import restore_cells
 from chromacell.cells.result import Cells
 from chromacell.cells.scene import Scene
 from chromacell.cells.setup import CellSetup
+from chromacell.errors import InputError
 from chromacell.image import Image
 from chromacell.io.errors import PathLike, require_content, writing_to
 from chromacell.io.images.read import read
 from chromacell.model.file import load_model
 from chromacell.model.model import Model
+from chromacell.model.tiles import tile_boxes
 
 __all__ = ["EditsAtRiskError", "Reopened", "Result", "Results"]
 
 
-class EditsAtRiskError(ValueError):
+class EditsAtRiskError(InputError):
     """A run would replace the proofread results of `files`."""
 
     def __init__(self, folder: Path, files: Sequence[str]) -> None:
@@ -81,7 +84,7 @@ class Results:
     def __init__(self, folder: PathLike, *, segmented: int = 0, notes: Sequence[str] = ()) -> None:
         self._folder = OutputFolder(folder)
         if not self._folder.is_used:
-            raise ValueError(f"{folder} holds no results. Choose the output folder of a run.")
+            raise InputError(f"{folder} holds no results. Choose the output folder of a run.")
         self.folder, self.segmented, self._notes = self._folder.path, segmented, list(notes)
         self.table_path, self.summary_path = self.folder / CELLS, self.folder / SUMMARY
         self.report_path = self.folder / REPORT
@@ -103,17 +106,17 @@ class Results:
     def reopen(self, image: Result | str) -> Reopened:
         """Open an image, given by its `name` or `file`, with its labels and rows."""
         result, receipt = self._finished(image, self.images)
-        labeller = self._task(result, receipt).labeller()
-        job, pixels = labeller.job, labeller.image
-        store = BlockStore(self._folder.home(result.name) / receipt.store)
+        task = self._task(result, receipt)
+        job, pixels = task.job, task.job.open(task.image)
+        store = BlockStore(task.home / receipt.store)
         is_slide = pixel_count(pixels) > MAX_EDITABLE_PIXELS
 
         def labels(name: str, dtype: type[np.integer]) -> Image:
             if is_slide:
                 suffix = LABEL_SUFFIXES[job.settings.format]
-                return read(self._folder.output(result.name, f"{name}.{suffix}"))
-            values = np.array(store.labels(name, pixels, labeller.block_shape, dtype))
-            return Image(values, pixels.label_axes, pixels.spacing)
+                return read(self._folder.output(result.entry, f"{name}.{suffix}"))
+            values = np.array(store.labels(name, pixels, dtype))
+            return Image(values, pixels.label_axes, pixels.spacing, origin=pixels.origin)
 
         reopened = Reopened(result, pixels, job.model, job.setup, labels("classes", np.uint8))
         if job.setup is None:
@@ -135,17 +138,21 @@ class Results:
         seen = image if isinstance(image, Result) else self._finished(image, self.images)[0]
         folder = self._folder
         with writing_to(folder.path), folder.writing():
-            result, receipt = self._finished(seen.name, listed_results(folder))
+            now = [each for each in listed_results(folder) if each.entry.key == seen.entry.key]
+            result, receipt = self._finished(now[0] if now else seen, now)
             if seen.receipt is None or seen.receipt.version != receipt.version:
-                raise ValueError(f"{result.file} was segmented again meanwhile. Open it again.")
+                raise InputError(f"{result.file} was segmented again meanwhile. Open it again.")
             edited = f"{receipt.version}-{secrets.token_hex(3)}"
-            task = self._task(result, replace(receipt, store=edited, proofread=True))
+            task, whole = self._task(result, receipt), checksum(*result.image.files)
+            task = replace(
+                task, receipt=replace(receipt, store=edited, proofread=True, checksum=whole)
+            )
             stores = (BlockStore(task.home / name) for name in (receipt.store, edited))
             _store_edits(task.labeller(), cells, *stores)
             outcome = work_on_file(task, slides_too=True)
             if not isinstance(outcome, Staged):
                 raise outcome or AssertionError
-            folder.commit(result.name, outcome)
+            folder.commit(result.entry, outcome)
             write_shared_files(folder)
         self.images, self._notes = listed_results(folder), folder.notes
         return self._finished(result.name, self.images)[0]
@@ -156,38 +163,40 @@ class Results:
         matches = matches or [each for each in among if each.file == name]
         if len(matches) != 1:
             names = ", ".join(repr(each.name) for each in (matches or among)[:8])
-            raise ValueError(f"{name!r} is not one image of {self.folder}. Use a name: {names}.")
+            raise InputError(f"{name!r} is not one image of {self.folder}. Use a name: {names}.")
         result = matches[0]
         if result.receipt is None:
-            raise ValueError(result.problem or f"{result.file} is not segmented yet. Run it first.")
+            raise InputError(result.problem or f"{result.file} is not segmented yet. Run it first.")
         return result, result.receipt
 
     def _task(self, result: Result, receipt: Receipt) -> Task:
         """Rebuild the task that made a result."""
-        folder, method = self._folder, self._folder.method
+        folder = self._folder
         require_content(result.source)
-        if stamp(result.source) != receipt.stamp:
-            raise ValueError(f"{result.source} has changed since it was segmented. Run it again.")
-        if result.receipt and not folder.has_store(result.name, result.receipt):
-            raise ValueError(f"The results of {result.file} have changed. Open or run them again.")
-        model = load_model(folder.model_path(receipt.method))
-        setup = method["cells"] and CellSetup.from_data(method["cells"])
+        if not receipt.is_of(result.image):
+            raise InputError(f"{result.source} has changed since it was segmented. Run it again.")
+        if not folder.has_store(result.entry, receipt):
+            raise InputError(f"The results of {result.file} have changed. Open or run them again.")
         settings = RunSettings(axes=receipt.options["axes"], **receipt.presentation)
         sizes = {name: receipt.options[name] for name in ("spacing", "assumed_spacing")}
-        job = Job(model, setup, settings, **sizes)
+        job = replace(stored_job(folder, receipt.method), settings=settings, **sizes)
         regions = shapes_from_data(receipt.options["regions"])
-        entry = replace(result.entry, source=str(result.source))
-        return Task(entry, job, regions, receipt, folder.home(result.name), folder.staging)
+        home = folder.home(result.entry)
+        return Task(result.entry, result.image, job, regions, receipt, home, folder.staging)
+
+
+def stored_job(folder: OutputFolder, method: str) -> Job:
+    """Give the model and the cell set-up of a run, from the copies that its folder keeps."""
+    cells = folder.methods[method]["cells"]
+    return Job(load_model(folder.model_path(method)), cells and CellSetup.from_data(cells))
 
 
 def _store_edits(labeller: Labeller, cells: Cells, old: BlockStore, new: BlockStore) -> None:
     image = labeller.image
     if labeller.scene is None or pixel_count(image) > MAX_EDITABLE_PIXELS:
-        raise ValueError("This result takes no edits: it is a slide, or has no cells.")
+        raise InputError("This result takes no edits: it is a slide, or has no cells.")
     labels, parts = image.to_grid(cells.labels), image.to_grid(cells.classes)
-    classes = image.to_grid(
-        np.asarray(old.labels("classes", image, labeller.block_shape, np.uint8))
-    )
+    classes = image.to_grid(np.asarray(old.labels("classes", image, np.uint8)))
     kept = set(old.corners())
     blank = {
         "areas": [0] * len(labeller.job.model.classes),
@@ -199,7 +208,8 @@ def _store_edits(labeller: Labeller, cells: Cells, old: BlockStore, new: BlockSt
     rows = pack_rows(as_rows(cells.table))
     new.prepare()
     # Every block is stored, because a cell may have been painted outside the regions.
-    for box in Labeller(labeller.job, image, ()).boxes():
+    volumes, block = map(image.volume, range(image.n_times)), old.block_shape(image)
+    for box in (box for volume in volumes for box in tile_boxes(volume, block)):
         where = (box.t, *box.slices)
         arrays = with_previews(image, box, {"classes": classes[where], "cells": labels[where]})
         facts = old.facts(corner(box)) if corner(box) in kept else blank

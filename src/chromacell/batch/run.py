@@ -6,28 +6,31 @@ from collections.abc import Generator, Iterable, Sequence
 from contextlib import closing
 from dataclasses import dataclass, fields, replace
 from functools import partial
-from pathlib import Path
 from typing import Any
 
-from chromacell.batch.folder.output import OutputFolder, Staged
+from chromacell.batch.folder.output import OutputFolder
+from chromacell.batch.folder.records import Staged
 from chromacell.batch.folder.result import Result
 from chromacell.batch.job import Job, typed_spacing
-from chromacell.batch.plan.inputs import find_images, find_inputs
-from chromacell.batch.plan.tasks import check_regions, planning
+from chromacell.batch.plan.inputs import common_regions, inspecting
+from chromacell.batch.plan.tasks import plan
 from chromacell.batch.report.tables import write_shared_files
 from chromacell.batch.results import Results
 from chromacell.batch.settings import RunSettings
 from chromacell.batch.work.cluster import Cluster, ClusterLostError
-from chromacell.batch.work.task import Task, problem_with, working
+from chromacell.batch.work.task import Task, plain_error, problem_with, working
 from chromacell.batch.work.workers import Threads
 from chromacell.cells.settings import CellSettings
 from chromacell.cells.setup import CellSetup, ClassChoice
-from chromacell.io.errors import NO_ROOM, PathLike, writing_to
+from chromacell.errors import InputError
+from chromacell.io.errors import PathLike, is_disk_full, writing_to
+from chromacell.io.images.find import find_files, grouping
+from chromacell.io.images.walk import is_output
 from chromacell.model.model import Model
 from chromacell.shapes import Shape
 from chromacell.steps import finish, relay
 
-__all__ = ["Progress", "find_images", "make_job", "segment_files", "segmenting"]
+__all__ = ["Progress", "make_job", "segment_files", "segmenting"]
 
 _SETTLING_SECONDS = 5
 
@@ -83,22 +86,29 @@ def segmenting(
     inputs: PathLike | Iterable[PathLike], out: PathLike, job: Job
 ) -> Generator[Progress, None, Results]:
     """Do what is left to do of a job. Closing the generator cancels, and keeps what is done."""
-    found = find_inputs(inputs)
-    if not found:
-        raise ValueError("There are no images to segment. Give files that no run has written.")
-    if len(found) == 1 and (found[0].problem or not found[0].path.exists()):
-        missing = f"Cannot read {found[0].path}: there is no such file. Check the name."
-        raise ValueError(found[0].problem or missing)
-    check_regions(job)
+    files = [each for each in find_files(inputs) if not is_output(each.path)]
+    if not files:
+        raise InputError("There are no images to segment. Give files that no run has written.")
+    if len(files) == 1 and (files[0].problem or not files[0].path.exists()):
+        missing = f"Cannot read {files[0].path}: there is no such file. Check the name."
+        raise InputError(files[0].problem or missing)
+    common_regions(job)
     folder = OutputFolder(out)
     with writing_to(folder.path), folder.writing():
-        tasks = yield from relay(
-            planning(found, folder, job),
-            lambda count: Progress(0.0, f"Checking file {count} of {len(found)}"),
+        images = yield from relay(
+            grouping(files, job.settings.scene, job.settings.join_channels),
+            lambda count: Progress(0.0, f"Opening file {count} of {len(files)}"),
         )
+        if not images:
+            raise InputError("There are no images to segment, only labels. Give the specimens.")
+        found = yield from relay(
+            inspecting(images, job),
+            lambda count: Progress(0.0, f"Checking image {count} of {len(images)}"),
+        )
+        tasks = plan(found, folder, job)
         for entry in folder.entries.values():
             if entry.problem:
-                yield Progress(0.0, entry.title, Result(entry, None, folder.source(entry)))
+                yield Progress(0.0, entry.title, Result(entry, None, folder.image(entry)))
         if tasks:
             address = job.settings.scheduler
             with closing(Cluster(address) if address else Threads()) as workers:
@@ -108,7 +118,7 @@ def segmenting(
         write_shared_files(folder)
     return Results(
         out,
-        segmented=sum(not folder.entries[task.entry.name].problem for task in tasks),
+        segmented=sum(not folder.entries[task.entry.key].problem for task in tasks),
         notes=folder.notes,
     )
 
@@ -151,21 +161,26 @@ class _Run:
         try:
             steps = working(task, task.labeller(), self._workers.blocks)
             return (yield from relay(steps, partial(self._progress, task)))
+        except ClusterLostError:
+            raise
         except Exception as error:
-            return error
+            return plain_error(task, error)
 
     def _finish(self, task: Task, outcome: Staged | Exception) -> Progress:
         entry, receipt = task.entry, None
         if isinstance(outcome, Staged):
-            self._folder.commit(entry.name, outcome)
-            receipt = outcome.receipt
-        elif isinstance(outcome, ClusterLostError) or getattr(outcome, "errno", 0) in NO_ROOM:
-            raise outcome
-        else:
-            entry = replace(entry, problem=problem_with(Path(entry.source), outcome, entry.scene))
-            self._folder.entries[entry.name] = entry
+            try:
+                self._folder.commit(entry, outcome)
+                receipt = outcome.receipt
+            except OSError as error:  # another program has one of its outputs open
+                outcome = error
+        if isinstance(outcome, Exception):
+            if is_disk_full(outcome):
+                raise outcome
+            entry = replace(entry, problem=problem_with(task.image, outcome))
+            self._folder.entries[entry.key] = entry
         self._done += 1
-        return replace(self._progress(task), finished=Result(entry, receipt, Path(entry.source)))
+        return replace(self._progress(task), finished=Result(entry, receipt, task.image))
 
     def _progress(self, task: Task, part: float = 0.0) -> Progress:
         share, now = (self._done + part) / len(self._tasks), time.monotonic()

@@ -16,6 +16,8 @@ class RunSettings(Settings):
         Names the axes that a file leaves unnamed, as in T, or all its axes, as in TZYX.
     scene
         Read only this scene of each file, by name or by index from 0. Left out, all are read.
+    join_channels
+        Take files named like A01_w1.tif and A01_w2.tif for the channels of one image.
     positive
         The nucleus class that percent_positive counts. Left out, it is any class named like
         "positive" or "Ki67+".
@@ -32,6 +34,7 @@ class RunSettings(Settings):
 
     axes: str | None = None
     scene: str | None = None
+    join_channels: bool = True
     positive: str | None = None
     format: Literal["tiff", "zarr"] = "tiff"
     tile: int | None = field(default=None, metadata={"min": 16, "max": 16_384})

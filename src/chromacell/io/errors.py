@@ -7,43 +7,63 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeAlias
 
+from chromacell.errors import InputError
+
 PathLike: TypeAlias = str | os.PathLike[str]
 
-NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+_NEVER_FROM_DAMAGE = (ImportError, NameError, Warning)
 
 
-class RefusedError(ValueError):
-    """A cause and its remedy, to which `reading` adds the name of the file."""
+class RefusedError(InputError):
+    """A cause and its remedy, to which `naming` or `reading` adds the name of the file."""
+
+
+@contextmanager
+def naming(path: Path) -> Iterator[None]:
+    """Name the file in a refusal, be it ours or the system's."""
+    try:
+        yield
+    except RefusedError as error:
+        raise InputError(f"Cannot read {path}: {error}") from None
+    except MemoryError:
+        raise InputError(f"Cannot read {path}: it does not fit in memory.") from None
+    except OSError as error:
+        if error.filename is None:
+            raise
+        raise type(error)(f"Cannot read {path}: {error.strerror}.") from error
 
 
 @contextmanager
 def reading(path: Path) -> Iterator[None]:
-    """Name the file in whatever goes wrong while it is read."""
-    try:
-        yield
-    except RefusedError as error:
-        raise ValueError(f"Cannot read {path}: {error}") from None
-    except MemoryError:
-        raise ValueError(f"Cannot read {path}: it does not fit in memory.") from None
-    # Decoders meet damaged bytes with every kind of exception, from KeyError to struct.error.
-    except Exception as error:
-        if isinstance(error, OSError) and error.filename is not None:
-            raise type(error)(f"Cannot read {path}: {error.strerror}.") from error
-        detail = " ".join(str(error).split())[:160] or type(error).__name__
-        raise ValueError(
-            f"Cannot read {path}: it is damaged or cut short ({detail}). Copy or export it again."
-        ) from error
+    """Act as `naming`, and take other errors for damage. Put it only around parsing and decoding.
+
+    Parsers meet damaged bytes with every kind of exception, from KeyError to struct.error.
+    """
+    with naming(path):
+        try:
+            yield
+        except (RefusedError, MemoryError, *_NEVER_FROM_DAMAGE):
+            raise
+        except Exception as error:
+            if isinstance(error, OSError) and error.filename is not None:
+                raise
+            detail = " ".join(str(error).split())[:160] or type(error).__name__
+            raise InputError(
+                f"Cannot read {path}: it is damaged or cut short ({detail}). "
+                "Copy or export it again."
+            ) from error
 
 
 @contextmanager
 def about(path: Path) -> Iterator[None]:
-    """Name the file whose content a ValueError is about."""
+    """Name the file whose content a user's mistake is about."""
     try:
         yield
-    except ValueError as error:
+    except InputError as error:
         if f"{path}:" in str(error):
             raise
-        raise ValueError(f"Cannot use {path}: {error}") from None
+        raise InputError(f"Cannot use {path}: {error}") from None
 
 
 @contextmanager
@@ -55,9 +75,13 @@ def writing_to(place: Path) -> Iterator[None]:
         if error.errno is None:
             raise
         remedy = "Choose a place that you may write to, and close any program that has a file open"
-        if error.errno in NO_ROOM:
+        if is_disk_full(error):
             remedy = "Make room, and run again. What was finished is kept"
         raise type(error)(f"Cannot write to {place}: {error.strerror}. {remedy}.") from error
+
+
+def is_disk_full(error: BaseException) -> bool:
+    return getattr(error, "errno", None) in _NO_ROOM
 
 
 def require_content(path: Path, max_bytes: float = float("inf")) -> None:
@@ -68,9 +92,9 @@ def require_content(path: Path, max_bytes: float = float("inf")) -> None:
         return
     size = path.stat().st_size
     if size == 0:
-        raise ValueError(f"Cannot read {path}: the file is empty. Copy or export it again.")
+        raise InputError(f"Cannot read {path}: the file is empty. Copy or export it again.")
     if size > max_bytes:
-        raise ValueError(
+        raise InputError(
             f"Cannot read {path}: it has {size >> 20} MiB, and the limit for its kind is "
             f"{int(max_bytes) >> 20} MiB. Split it."
         )

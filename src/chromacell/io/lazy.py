@@ -16,6 +16,7 @@ Region: TypeAlias = tuple[slice, ...]
 """A slice per axis, each with a start and a stop inside the array, and no step."""
 
 _STRIDED_BLOCK = 2048
+_PROBED_PLANE, _PROBED_SIDE = 2**22, 256
 
 
 class LazyArray:
@@ -96,6 +97,22 @@ def region_shape(region: Region) -> tuple[int, ...]:
     return tuple(along.stop - along.start for along in region)
 
 
+def probe(array: Array, axes: str) -> NDArray[Any]:
+    """Read some pixels from all over the first plane, as (n, sample), at a bounded cost."""
+    sizes = dict(zip(axes, array.shape, strict=True))
+    is_small = isinstance(array, np.ndarray) or sizes["Y"] * sizes["X"] <= _PROBED_PLANE
+    pieces = []
+    for shares in product([0] if is_small else [0, 0.25, 0.5, 0.75], repeat=2):
+        where = {"S": slice(None)}
+        for axis, share in zip("YX", shares, strict=True):
+            start, step = int(share * sizes[axis]), sizes[axis] // _PROBED_SIDE + 1
+            where[axis] = slice(0, None, step) if is_small else slice(start, start + _PROBED_SIDE)
+        piece = np.asarray(array[tuple(where.get(axis, slice(1)) for axis in axes)])
+        piece = np.moveaxis(piece, axes.index("S"), -1) if "S" in axes else piece
+        pieces.append(piece.reshape(-1, sizes.get("S", 1)))
+    return np.concatenate(pieces)
+
+
 def assemble(
     chunk_shape: Sequence[int],
     dtype: DTypeLike,
@@ -134,3 +151,17 @@ def _read_rearranged(array: Array, order: tuple[int | None, ...], region: Region
     kept = [axis for axis in order if axis is not None]
     dropped = [axis for axis in axes if axis not in kept]
     return pixels.transpose(kept + dropped).reshape(region_shape(region))
+
+
+def stacked(arrays: Sequence[Array], axis: int) -> LazyArray:
+    """View arrays of one shape as one, along a new axis."""
+    shape, dtype = arrays[0].shape, np.result_type(*(array.dtype for array in arrays))
+    read = partial(_read_stacked, tuple(arrays), axis, dtype)
+    return LazyArray((*shape[:axis], len(arrays), *shape[axis:]), dtype, read)
+
+
+def _read_stacked(
+    arrays: tuple[Array, ...], axis: int, dtype: np.dtype[Any], region: Region
+) -> NDArray[Any]:
+    within = region[:axis] + region[axis + 1 :]
+    return np.stack([array[within] for array in arrays[region[axis]]], axis, dtype=dtype)

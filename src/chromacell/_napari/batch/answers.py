@@ -1,7 +1,7 @@
 """What the user has said of an image that its file does not say, for a run to use as well."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -41,12 +41,13 @@ class Answers(NamedTuple):
         return "\n".join(lines)
 
 
-def compare_with_file(image: Image, path: Path | None, scene: int | None) -> Answers:
-    from chromacell.io.images.read import is_image, read
+def compare_with_file(image: Image, files: Sequence[Path], scene: int | None) -> Answers:
+    from chromacell.io.formats.detect import is_image
+    from chromacell.io.images.read import read
 
-    if path is None or not path.exists() or not is_image(path):
+    if not files or not all(path.exists() and is_image(path) for path in files):
         return Answers()
-    stored, axes = read(path, scene=scene or 0), None
+    stored, axes = read(files, scene=scene or 0), None
     if stored.data.shape == image.data.shape and stored.axes != image.axes:
         pairs = list(zip(stored.axes, image.axes, strict=True))
         only_named = all(old in (new, UNNAMED_AXIS) for old, new in pairs)

@@ -1,6 +1,6 @@
 """What a run takes, and where it writes."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -100,8 +100,8 @@ class Inputs(QWidget):
         """The open image, if the run is for it alone."""
         return self._session.require_source() if self.scope.currentText() == _IMAGE else None
 
-    def paths(self) -> tuple[Path, Path]:
-        """Give the input, and the folder for the results."""
+    def paths(self) -> tuple[Sequence[Path], Path]:
+        """Give the inputs, and the folder for the results."""
         source = self.single
         given = source.path if source else self.folder.path
         if given is None and source:
@@ -110,7 +110,7 @@ class Inputs(QWidget):
             raise ValueError("No folder is chosen. Choose the one that holds the images.")
         if self.out.path is None:
             raise ValueError("No folder is chosen for the results. Choose one.")
-        return given, self.out.path
+        return source.files if source else [given], self.out.path
 
     def regions(self) -> list[Shape]:
         source = self.single
@@ -120,7 +120,7 @@ class Inputs(QWidget):
         """Give a function for a worker to call, since it reads the file."""
         source = self._session.source
         if source and self.same_answers.isChecked():
-            return partial(compare_with_file, source.image, source.path, source.scene)
+            return partial(compare_with_file, source.image, source.files, source.scene)
         return Answers
 
     def _on_scope(self) -> None:
@@ -165,7 +165,7 @@ class Inputs(QWidget):
         if source and self._compared is not source.image:
             self._compared = source.image
             self._runner.start(
-                partial(compare_with_file, source.image, path, source.scene), self._offer
+                partial(compare_with_file, source.image, source.files, source.scene), self._offer
             )
 
     def _offer(self, answers: Answers) -> None:

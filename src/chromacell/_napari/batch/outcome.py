@@ -126,7 +126,7 @@ def _read(folder: Path | None, with_cells: bool) -> tuple["Results | None", pd.D
         return None, None
     from chromacell.batch.folder.output import OutputFolder
     from chromacell.batch.results import Results
-    from chromacell.io.tables.csv_file import TEXT_COLUMNS, read_table
+    from chromacell.io.tables.read import TEXT_COLUMNS, read_table
 
     if not OutputFolder(folder).is_used:
         return None, None

@@ -20,7 +20,7 @@ from chromacell.batch.folder.result import Result
 from chromacell.batch.results import Reopened, Results
 from chromacell.batch.work.regions import shapes_from_data
 from chromacell.cells.scene import Scene
-from chromacell.io.images.read import list_scenes
+from chromacell.io.images.scenes import scene_index
 
 _CLASSES = "classes of the run"
 _Loaded = tuple[Reopened, Proof | None, int | None]
@@ -67,8 +67,9 @@ class Proofreading:
             if same_file and source.scene == scene and source.image.axes == image.axes:
                 session.select(source)
                 return source
-        name = result.source.name + (f": {result.scene}" if scene is not None else "")
-        for data in image_layers(image, name, result.source, scene):
+        found = result.image
+        channels = found.files if found.is_file_per_channel else ()
+        for data in image_layers(image, found.title, found.path, scene, channels):
             session.viewer.add_layer(Layer.create(*data))
         before, self._opened = self._opened, session.require_source()
         if before and before in session.sources and not _has_drawings(before):
@@ -88,8 +89,7 @@ def _inspect_widget(viewer: Any) -> Any:
 
 def _load(results: Results, result: Result) -> _Loaded:
     reopened = results.reopen(result.name)
-    scenes = list_scenes(result.source) if result.scene is not None else []
-    scene = scenes.index(result.scene) if result.scene is not None and len(scenes) > 1 else None
+    scene = scene_index(result.image)
     setup, labels, table = reopened.setup, reopened.labels, reopened.table
     if setup is None or labels is None or table is None:
         return reopened, None, scene

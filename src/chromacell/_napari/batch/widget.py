@@ -1,6 +1,6 @@
 """The widget "Batch": the run that ``chromacell segment`` makes, from the window."""
 
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
 from dataclasses import replace
 from functools import cached_property, partial
@@ -46,7 +46,9 @@ class BatchWidget(Panel):
             self._press,
         )
         self.run_button.native.setStyleSheet("font-weight: bold")
-        self.form = SettingsForm(RunSettings(), only=("positive", "format", "scheduler"))
+        self.form = SettingsForm(
+            RunSettings(), only=("positive", "join_channels", "format", "scheduler")
+        )
         self.add(
             row(self.about, self.model_button, stretch=0),
             self.inputs,
@@ -98,17 +100,17 @@ class BatchWidget(Panel):
         self.inputs.setEnabled(False)
 
     def _steps(
-        self, given: Path, out: Path, regions: list[Shape], job: Callable[[], "Job"]
+        self, given: Sequence[Path], out: Path, regions: list[Shape], job: Callable[[], "Job"]
     ) -> Generator[float, None, Any]:
         """Give the results, or the files whose edits the run would replace."""
         from chromacell.batch.results import EditsAtRiskError
         from chromacell.batch.run import segmenting
 
         yield 0
-        with closing(segmenting([given], out, job())) as steps:
+        with closing(segmenting(given, out, job())) as steps:
             try:
                 progress = next(steps)
-                keep_regions(given, out, regions)
+                keep_regions(given[0], out, regions)
                 while True:
                     self._doing = progress.text
                     yield progress.share

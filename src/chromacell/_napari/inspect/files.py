@@ -80,7 +80,7 @@ class CellFiles:
         self._desk.queue.add(write, lambda _: self._desk.said.emit(f"Saved {path.name}."))
 
     def _table(self, path: Path, source: Source, proof: Proof) -> _Write:
-        from chromacell.io.tables.csv_file import write_table
+        from chromacell.io.tables.write import write_table
 
         name = source.path.name if source.path else source.name
 
@@ -92,7 +92,7 @@ class CellFiles:
         return write
 
     def _summary(self, path: Path, source: Source, proof: Proof) -> _Write:
-        from chromacell.io.tables.csv_file import write_table
+        from chromacell.io.tables.write import write_table
 
         regions = self._session.part(Regions).read(source)
         return lambda: write_table(path, count_cells(proof, regions))

@@ -5,17 +5,20 @@ import os
 import secrets
 import shutil
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from dataclasses import dataclass, field
+from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from filelock import FileLock, Timeout
 
-from chromacell.atomic import atomic_path
+from chromacell.atomic import atomic_path, rename
+from chromacell.batch.folder.records import Entry, Receipt, Staged
 from chromacell.batch.folder.stamps import size_on_disk, stamp
+from chromacell.batch.job import digest
+from chromacell.errors import InputError
 from chromacell.io.errors import PathLike, reading
+from chromacell.io.images.source import ImageSource
 
 STATE = ".chromacell"
 REPLACED = "replaced"
@@ -23,78 +26,7 @@ CELLS, SUMMARY, BREAKDOWN = "cells.csv", "summary.csv", "breakdown.csv"
 REPORT, RECORD = "report.html", "run.json"
 SHARED_FILES = (CELLS, SUMMARY, BREAKDOWN, REPORT, RECORD)
 
-_FORMAT = 1
-
-
-@dataclass(frozen=True, kw_only=True)
-class Entry:
-    """An image that the folder knows.
-
-    Parameters
-    ----------
-    name, file
-        What its outputs are named after, and what the tables call it. Neither ever changes.
-    source, relative
-        Its path, and its path from the output folder in case both are moved.
-    version
-        The `Receipt.version` that the tables want of it. Empty if they leave it out.
-    problem
-        Why the last run failed on it.
-    """
-
-    name: str
-    file: str
-    source: str
-    relative: str
-    scene: str | None
-    version: str = ""
-    problem: str = ""
-
-    @property
-    def title(self) -> str:
-        return self.file if self.scene is None else f"{self.file} ({self.scene})"
-
-
-@dataclass(frozen=True, kw_only=True)
-class Receipt:
-    """What was made of an image, and from what.
-
-    Parameters
-    ----------
-    version
-        A fingerprint of all that decides its labels: `method`, `stamp` and `options`.
-    method, stamp
-        Fingerprints of `Job.method` and of the file.
-    options, presentation
-        The settings that may differ between images: those that change labels, and the others.
-    store, store_bytes, outputs
-        Its block store and its files, with their sizes.
-    columns, summary, breakdown, notes, thumbnail
-        What the tables and the report show of it.
-    """
-
-    version: str
-    method: str
-    stamp: str
-    options: dict[str, Any]
-    presentation: dict[str, Any]
-    software: str
-    store: str
-    proofread: bool = False
-    store_bytes: int = 0
-    outputs: dict[str, int] = field(default_factory=dict)
-    columns: list[str] = field(default_factory=list)
-    summary: dict[str, Any] = field(default_factory=dict)
-    breakdown: list[dict[str, Any]] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
-    thumbnail: str = ""
-
-
-class Staged(NamedTuple):
-    """An image's complete outputs, waiting in `folder` for their final names."""
-
-    receipt: Receipt
-    folder: Path
+_FORMAT = 2
 
 
 class OutputFolder:
@@ -103,17 +35,19 @@ class OutputFolder:
     Attributes
     ----------
     entries
-        The images, by name.
-    method
-        The `Job.method` of the last run.
+        The images, by their keys.
+    method, methods
+        The `Job.method` of the last run, and those of all runs by their digests.
     """
 
+    entries: dict[str, Entry]
     _shared: dict[str, list[str]]  # the stamps that each of the shared files may have
 
     def __init__(self, path: PathLike) -> None:
         self.path = Path(path).resolve()
         self.state = self.path / STATE
         self.staging = self.state / "staging" / secrets.token_hex(4)
+        self._parked = self.state / "renaming"
         self._load()
 
     @property
@@ -128,11 +62,12 @@ class OutputFolder:
         try:
             lock = FileLock(self.state / "lock", thread_local=False).acquire(blocking=False)
         except Timeout:
-            raise ValueError(
+            raise InputError(
                 f"Another run is writing to {self.path}. Wait for it, or choose another folder."
             ) from None
         with lock:
             self._load()
+            self._unpark()
             shutil.rmtree(self.staging.parent, ignore_errors=True)
             self.staging.mkdir(parents=True)
             try:
@@ -144,67 +79,90 @@ class OutputFolder:
         index = {
             "format": _FORMAT,
             "method": self.method,
+            "methods": self.methods,
             "entries": [vars(entry) for entry in self.entries.values()],
             "shared": self._shared,
             "contents": self._contents,
         }
         self._write_json(self.state / "index.json", index)
 
-    def source(self, entry: Entry) -> Path:
-        """Find an entry's file, where it was or where it moved together with this folder."""
-        moved = Path(os.path.normpath(self.path / entry.relative))
-        return moved if moved.exists() and not Path(entry.source).exists() else Path(entry.source)
+    def image(self, entry: Entry) -> ImageSource:
+        """Find an entry's files, where they were or where they moved together with this folder."""
+        path, moved = Path(entry.source), Path(os.path.normpath(self.path / entry.relative))
+        path = moved if not path.exists() and moved.exists() else path
+        files = tuple(Path(os.path.normpath(path.parent / file)) for file in entry.files)
+        return ImageSource(
+            path,
+            entry.scene,
+            files,
+            entry.is_file_per_channel,
+            stem=entry.name if entry.is_file_per_channel else "",
+        )
 
-    def home(self, name: str) -> Path:
-        return self.state / "images" / name
+    def home(self, entry: Entry) -> Path:
+        return self.state / "images" / entry.key
 
-    def output(self, name: str, suffix: str) -> Path:
-        return self.path / f"{name}.{suffix}"
+    def output(self, entry: Entry, suffix: str) -> Path:
+        return self.path / f"{entry.name}.{suffix}"
 
     def model_path(self, method: str) -> Path:
         return self.state / f"{method}.chromacell"
 
-    def receipt(self, name: str) -> Receipt | None:
-        path = self.home(name) / "receipt.json"
+    def receipt(self, entry: Entry) -> Receipt | None:
+        path = self.home(entry) / "receipt.json"
         if not path.is_file():
             return None
         try:
             return Receipt(**json.loads(path.read_bytes()))
         except (ValueError, TypeError):
-            raise ValueError(f"{path} is damaged. Delete it to segment {name} again.") from None
+            raise InputError(
+                f"{path} is damaged. Delete it to segment {entry.title} again."
+            ) from None
 
-    def has_store(self, name: str, receipt: Receipt) -> bool:
-        return size_on_disk(self.home(name) / receipt.store) == receipt.store_bytes
+    def has_store(self, entry: Entry, receipt: Receipt) -> bool:
+        return size_on_disk(self.home(entry) / receipt.store) == receipt.store_bytes
 
-    def has_outputs(self, name: str, receipt: Receipt) -> bool:
+    def has_outputs(self, entry: Entry, receipt: Receipt) -> bool:
         sizes = receipt.outputs.items()
-        return all(size_on_disk(self.output(name, suffix)) == size for suffix, size in sizes)
+        return all(size_on_disk(self.output(entry, suffix)) == size for suffix, size in sizes)
 
-    def commit(self, name: str, staged: Staged) -> None:
+    def replace_entries(self, entries: Mapping[str, Entry]) -> None:
+        """Save the index, and rename the outputs of the images whose names have changed.
+
+        They wait in a hidden folder meanwhile, so that two images can swap their names.
+        """
+        for key, old in self.entries.items():
+            if key in entries and entries[key].name != old.name and (receipt := self.receipt(old)):
+                (parked := self._parked / key).mkdir(parents=True, exist_ok=True)
+                for suffix in receipt.outputs:
+                    with suppress(FileNotFoundError, PermissionError):  # it is written anew
+                        rename(self.output(old, suffix), parked / suffix)
+        self.entries = dict(entries)
+        self.save()
+        self._unpark()
+
+    def commit(self, entry: Entry, staged: Staged) -> None:
         """Give an image's outputs their names.
 
         The old files go before the receipt changes and the new ones come after, so no receipt
         ever vouches for a file of another version.
         """
-        old, new = self.receipt(name), staged.receipt
+        old, new = self.receipt(entry), staged.receipt
         ours = old.outputs if old else {}
-        for suffix in ours.keys() | new.outputs.keys():
-            path = self.output(name, suffix)
-            if (size := size_on_disk(path)) is None:
-                continue
-            if size == ours.get(suffix):
-                path.rename(staged.folder / f"old {suffix}")
-            else:
-                self._set_aside(path)
-        self._write_json(self.home(name) / "receipt.json", vars(new))
+        for suffix in sorted(ours.keys() | new.outputs.keys()):
+            if (size := size_on_disk(path := self.output(entry, suffix))) is not None:
+                with _replacing(path):
+                    if size == ours.get(suffix):
+                        rename(path, staged.folder / f"old {suffix}")
+                    else:
+                        self._set_aside(path)
+        self._write_json(self.home(entry) / "receipt.json", vars(new))
         for suffix in new.outputs:
-            (staged.folder / suffix).rename(self.output(name, suffix))
+            with _replacing(path := self.output(entry, suffix)):
+                rename(staged.folder / suffix, path)
         shutil.rmtree(staged.folder, ignore_errors=True)
-        self.drop_stores(name, but=new.store)
-
-    def drop_stores(self, name: str, but: str) -> None:
-        for store in self.home(name).iterdir():
-            if store.is_dir() and store.name != but:
+        for store in self.home(entry).iterdir():
+            if store.is_dir() and store.name != new.store:
                 shutil.rmtree(store, ignore_errors=True)
 
     def has_shared_files(self, contents: str) -> bool:
@@ -213,29 +171,37 @@ class OutputFolder:
         return contents == self._contents and all(p.is_file() and stamp(p) in s for p, s in files)
 
     def commit_shared_files(self, staged: Mapping[str, Path], contents: str) -> None:
-        """Replace the tables and the report, keeping any that someone else has changed."""
-        for name in {*staged, *self._shared}:
-            if (path := self.path / name).exists() and stamp(path) not in self._shared.get(
-                name, ()
-            ):
-                self._set_aside(path)
+        """Replace the tables and the report, keeping any that someone else has changed.
+
+        One that another program holds open does not keep back the others.
+        """
         stamps = {name: [stamp(path)] for name, path in staged.items()}
         # Until the new files are in place, the old ones count as ours too.
-        names = {*stamps, *self._shared}
-        self._shared = {n: self._shared.get(n, []) + stamps.get(n, []) for n in sorted(names)}
+        names = sorted({*stamps, *self._shared})
+        self._shared = {name: self._shared.get(name, []) + stamps.get(name, []) for name in names}
         self._contents = ""
         self.save()
+        refusals = []
         for name in names:
-            if name in staged:
-                staged[name].replace(self.path / name)
-            else:
-                (self.path / name).unlink(missing_ok=True)
+            try:
+                with _replacing(path := self.path / name):
+                    if path.exists() and stamp(path) not in self._shared[name]:
+                        self._set_aside(path)
+                    if name in staged:
+                        rename(staged[name], path)
+                    else:
+                        path.unlink(missing_ok=True)
+            except PermissionError as error:
+                refusals.append(error)
+        if refusals:
+            raise refusals[0]
         self._shared, self._contents = stamps, contents
         self.save()
 
     def _load(self) -> None:
-        self.entries: dict[str, Entry] = {}
+        self.entries = {}
         self.method: dict[str, Any] = {}
+        self.methods: dict[str, dict[str, Any]] = {}
         self.notes: list[str] = []
         self._shared = {}
         self._contents = ""
@@ -243,19 +209,31 @@ class OutputFolder:
             return
         with reading(path := self.state / "index.json"):
             index = json.loads(path.read_bytes())
-            if index["format"] == _FORMAT:
-                self.entries = {each["name"]: Entry(**each) for each in index["entries"]}
+            if index["format"] <= _FORMAT:
+                # In format 1, an image's name was its key, and all had the one method.
+                entries = (Entry(**{"key": each["name"]} | each) for each in index["entries"])
+                self.entries = {entry.key: entry for entry in entries}
                 self.method, self._shared = index["method"], index["shared"]
+                self.methods = index.get("methods") or {digest(self.method): self.method}
                 self._contents = index["contents"]
                 return
-        raise ValueError(f"A newer release wrote to {self.path}. Upgrade napari-chromacell.")
+        raise InputError(f"A newer release wrote to {self.path}. Upgrade napari-chromacell.")
+
+    def _unpark(self) -> None:
+        for parked in sorted(self._parked.glob("*/*")):
+            if entry := self.entries.get(parked.parent.name):
+                with suppress(PermissionError):
+                    if (path := self.output(entry, parked.name)).exists():
+                        self._set_aside(path)
+                    rename(parked, path)
+        shutil.rmtree(self._parked, ignore_errors=True)
 
     def _refuse_foreign_tables(self) -> None:
         if self.path.exists() and not self.path.is_dir():
-            raise ValueError(f"Cannot write results to {self.path}: it is a file. Name a folder.")
+            raise InputError(f"Cannot write results to {self.path}: it is a file. Name a folder.")
         for name in () if self.is_used else SHARED_FILES:
             if (self.path / name).exists():
-                raise ValueError(
+                raise InputError(
                     f"{self.path / name} would be overwritten, and no run here wrote it. "
                     "Move it, or choose another folder."
                 )
@@ -263,11 +241,22 @@ class OutputFolder:
     def _set_aside(self, path: Path) -> None:
         (self.path / REPLACED).mkdir(exist_ok=True)
         places = (self.path / REPLACED / f"{number}-{path.name}" for number in count(1))
-        kept = path.rename(next(place for place in places if not place.exists()))
+        rename(path, kept := next(place for place in places if not place.exists()))
         self.notes.append(f"{path.name} was changed by something else, so it was moved to {kept}.")
 
     def _write_json(self, path: Path, content: Any) -> None:
         # Staged, so that a kill leaves its scratch file where the next run clears up.
         with atomic_path(staged := self.staging / path.name) as scratch:
             scratch.write_text(json.dumps(content), "ascii")
-        staged.replace(path)
+        rename(staged, path)
+
+
+@contextmanager
+def _replacing(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except PermissionError as error:
+        raise PermissionError(
+            f"Cannot replace {path}: {error.strerror}. Close any program that has it open, and "
+            "run again. What was finished is kept."
+        ) from error

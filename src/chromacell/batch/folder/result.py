@@ -5,7 +5,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-from chromacell.batch.folder.output import Entry, OutputFolder, Receipt
+from chromacell.batch.folder.output import OutputFolder
+from chromacell.batch.folder.records import Entry, Receipt
+from chromacell.io.images.source import ImageSource
 
 
 @dataclass(frozen=True)
@@ -14,7 +16,12 @@ class Result:
 
     entry: Entry
     receipt: Receipt | None = field(repr=False)
-    source: Path
+    image: ImageSource
+
+    @property
+    def source(self) -> Path:
+        """Its file, or the first of its files."""
+        return self.image.path
 
     @property
     def name(self) -> str:
@@ -67,7 +74,7 @@ def listed_results(folder: OutputFolder) -> list[Result]:
     results = []
     for entry in sorted(folder.entries.values(), key=lambda entry: entry.file):
         if entry.version:
-            receipt = None if entry.problem else folder.receipt(entry.name)
+            receipt = None if entry.problem else folder.receipt(entry)
             current = receipt if receipt and receipt.version == entry.version else None
-            results.append(Result(entry, current, folder.source(entry)))
+            results.append(Result(entry, current, folder.image(entry)))
     return results

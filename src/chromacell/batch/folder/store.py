@@ -103,10 +103,19 @@ class BlockStore:
                     for name, (dtype, (count,), (start, _)) in layout.items()
                 }
 
-    def labels(self, name: str, image: Image, block: Triple, dtype: DTypeLike) -> LazyArray:
+    def block_shape(self, image: Image) -> Triple:
+        """Tell the grid of a finished store from its blocks, whichever version chose it."""
+        starts = np.array(self.corners())[:, 1:]
+        shapes = np.array([self._header(at)["arrays"]["classes"][1] for at in self.corners()])
+        is_cut = starts + shapes >= image.volume_shape
+        # Where only the last block along an axis is there, any side that puts it there will do.
+        z, y, x = np.where(is_cut, np.maximum(starts, shapes), shapes).min(axis=0).tolist()
+        return z, y, x
+
+    def labels(self, name: str, image: Image, dtype: DTypeLike) -> LazyArray:
         """View a map with the image's label axes. It is 0 in blocks that were left out."""
         present = set(self.corners())
-        depth, height, width = block
+        depth, height, width = self.block_shape(image)
 
         def plane(position: tuple[int, ...]) -> NDArray[Any]:
             t, z, row, column = position

@@ -1,69 +1,96 @@
-"""Finding the images among files and folders."""
+"""The images of a run as they are now, with their fingerprints and their regions."""
 
 import os
-from collections.abc import Iterable, Iterator
-from functools import cache
+from collections.abc import Generator, Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
 from pathlib import Path
-from typing import NamedTuple
 
-from chromacell.batch.folder.output import REPLACED, OutputFolder
-from chromacell.batch.work.publish import OUTPUTS
-from chromacell.io.errors import PathLike
-from chromacell.io.images.read import is_image
+from chromacell.batch.folder.stamps import Fingerprint, combined, fingerprint
+from chromacell.batch.job import Job
+from chromacell.batch.work.regions import areas
+from chromacell.batch.work.task import problem_with
+from chromacell.errors import InputError
+from chromacell.io.errors import about, naming
+from chromacell.io.images.source import ImageSource
+from chromacell.io.pairing import pair_by_name, sidecars_in
+from chromacell.io.shapes.containers import is_drawing
+from chromacell.io.shapes.drawings import read_shapes
+from chromacell.shapes import Shape
+from chromacell.threads import map_threads
+
+_UNKNOWN = Fingerprint("", "")
 
 
-class Input(NamedTuple):
-    """A file, with how many parts of its path name it within what was given, or else a problem."""
+@dataclass(frozen=True)
+class Input:
+    """An image to segment, or one with the `problem` that rules that out."""
 
-    path: Path
-    depth: int = 1
+    image: ImageSource
+    fingerprint: Fingerprint = _UNKNOWN
+    regions: tuple[Shape, ...] = ()
     problem: str = ""
 
+    @cached_property
+    def source(self) -> Path:
+        """Its path, the same by whichever link its folder is reached."""
+        return _in_real_folder(self.image.path)
 
-def find_images(inputs: PathLike | Iterable[PathLike]) -> list[Path]:
-    """List the images that a run would read."""
-    return [each.path for each in find_inputs(inputs) if not each.problem]
-
-
-def find_inputs(inputs: PathLike | Iterable[PathLike]) -> list[Input]:
-    """Search folders to any depth. Each file comes once, and what runs have written never does."""
-    given = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
-    written = cache(_written_by_runs)
-    found: dict[Path, Input] = {}
-    for path in (Path(os.path.abspath(each)) for each in given):  # noqa: PTH100 (keeps links)
-        inside = [Input(path)]
-        if path.is_dir() and not _is_zarr(path):
-            inside = list(_walk(path, 1, set()))
-        inside = [each for each in inside if each.path.name not in written(each.path.parent)]
-        if not inside and path.is_dir() and not _is_zarr(path):
-            inside = [Input(path, problem=f"{path} holds no images. Choose a folder that does.")]
-        for each in inside:
-            found.setdefault(Path(os.path.realpath(each.path)), each)
-    return list(found.values())
+    @cached_property
+    def files(self) -> list[Path]:
+        return list(map(_in_real_folder, self.image.files))
 
 
-def _walk(folder: Path, depth: int, seen: set[Path]) -> Iterator[Input]:
-    seen.add(folder.resolve())
-    try:
-        paths = sorted(folder.iterdir())
-    except OSError as error:
-        yield Input(
-            folder, depth, f"Cannot read {folder}: {error.strerror}. Check its permissions."
-        )
-        return
-    for path in paths:
-        if path.name.startswith("."):
-            continue
-        if is_image(path):
-            yield Input(path, depth)
-        elif path.is_dir() and path.resolve() not in seen:
-            is_ours = path.name == REPLACED and OutputFolder(folder).is_used
-            yield from () if is_ours else _walk(path, depth + 1, seen)
+def common_regions(job: Job) -> tuple[Shape, ...]:
+    """Give the regions that hold for every image, refusing those that would fail them all."""
+    if not isinstance(job.regions, str | os.PathLike):
+        return areas(job.regions)
+    return () if Path(job.regions).is_dir() else _read_regions(Path(job.regions))
 
 
-def _is_zarr(folder: Path) -> bool:
-    return is_image(folder) or any((folder / name).is_file() for name in ("zarr.json", ".zattrs"))
+def inspecting(images: Sequence[ImageSource], job: Job) -> Generator[int, None, list[Input]]:
+    """Look at each image's files, yielding the number of those looked at so far."""
+    common, place = common_regions(job), job.regions
+    by_image = isinstance(place, str | os.PathLike) and Path(place).is_dir()
+    pairs = pair_by_name(images, sidecars_in(Path(str(place)), is_drawing) if by_image else ())
+    fingerprint_once, read_once = cache(fingerprint), cache(_read_regions)
+
+    def regions_of(image: ImageSource) -> tuple[Shape, ...]:
+        if image in pairs.files:
+            return read_once(pairs.files[image])
+        folders = image.path.parent.parts[len(image.path.parts) - image.depth :]
+        wanted = Path(*folders, f"{image.stem}.geojson")
+        missing = f"{place} has no regions for it. Save them as {wanted} there."
+        raise InputError(pairs.problems.get(image, missing))
+
+    def inspect(image: ImageSource) -> Input:
+        found = Input(image, problem=image.problem)
+        try:
+            if not image.problem:
+                with naming(image.path):
+                    found = Input(image, combined([*map(fingerprint_once, image.files)]), common)
+                found = replace(found, regions=regions_of(image)) if by_image else found
+        except (InputError, OSError) as error:
+            found = replace(found, problem=problem_with(image, error))
+        return found
+
+    inputs = []
+    with closing(map_threads(inspect, images)) as inspected:
+        for each in inspected:
+            inputs.append(each)
+            yield len(inputs)
+    return inputs
 
 
-def _written_by_runs(folder: Path) -> set[str]:
-    return {f"{name}.{suffix}" for name in OutputFolder(folder).entries for suffix in OUTPUTS}
+def _read_regions(path: Path) -> tuple[Shape, ...]:
+    shapes = read_shapes(path).shapes
+    with about(path):
+        if not shapes:
+            raise InputError("it holds no shapes. Draw regions, and save it again.")
+        return areas(shapes)
+
+
+def _in_real_folder(path: Path) -> Path:
+    # The file itself may be a link whose name tells its channel.
+    return Path(os.path.realpath(path.parent), path.name)

@@ -1,37 +1,33 @@
 """Names for images that tell them apart on any file system."""
 
 import os
-import re
-import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import count
-from pathlib import Path
+from itertools import count, islice
 
-from chromacell.batch.plan.inputs import Input
-from chromacell.batch.work.regions import stem_of
+from chromacell.io.images.source import ImageSource
+from chromacell.io.pairing import folded
 
 _MAX_NAME_BYTES = 200
 _LONGEST_CLIMB = 4
-_UNSAFE_IN_SCENE = r'[\\/:*?"<>|\x00-\x1f]'
 
 
-def folded(name: str) -> str:
-    """Give a name as macOS and Windows compare it."""
-    return unicodedata.normalize("NFC", name).casefold()
-
-
-def file_labels(inputs: Sequence[Input], taken: Iterable[str]) -> list[str]:
+def file_labels(inputs: Sequence[ImageSource], taken: Iterable[str]) -> list[str]:
     """Name files for the tables: by their path within what was given, or more if that repeats."""
     return _shortest_distinct([_paths(each) for each in inputs], taken)
 
 
-def output_names(images: Sequence[tuple[Path, str | None]], taken: Iterable[str]) -> list[str]:
-    """Name (file, scene) pairs by their stem, and add the suffix or folders where that repeats."""
-    places = {path: (path.parent, folded(stem_of(path))) for path, _ in images}
+def output_names(images: Sequence[ImageSource], taken: Iterable[str]) -> list[str]:
+    """Name images by their stem and scene, and add the suffix or folders where that repeats."""
+    places = {each.path: (each.path.parent, folded(each.stem)) for each in images}
     sharing = Counter(places.values())
-    ladders = [_names(path, scene, sharing[places[path]] > 1) for path, scene in images]
+    ladders = [_names(each, sharing[places[each.path]] > 1) for each in images]
     return _shortest_distinct(ladders, taken)
+
+
+def still_suits(name: str, image: ImageSource) -> bool:
+    """Tell whether a name says nothing that has become untrue of an image."""
+    return any(name in islice(_names(image, each), _LONGEST_CLIMB + 1) for each in (False, True))
 
 
 def _shortest_distinct(ladders: Sequence[Iterator[str]], taken: Iterable[str]) -> list[str]:
@@ -50,7 +46,7 @@ def _shortest_distinct(ladders: Sequence[Iterator[str]], taken: Iterable[str]) -
     return [names[index] for index in range(len(ladders))]
 
 
-def _paths(given: Input) -> Iterator[str]:
+def _paths(given: ImageSource) -> Iterator[str]:
     parts = given.path.parts[1:] or given.path.parts
     for depth in range(given.depth, given.depth + _LONGEST_CLIMB + 1):
         yield "/".join(parts[-depth:])
@@ -58,9 +54,10 @@ def _paths(given: Input) -> Iterator[str]:
     yield from (f"{'/'.join(parts[-given.depth :])} ({number})" for number in count(2))
 
 
-def _names(path: Path, scene: str | None, needs_suffix: bool) -> Iterator[str]:
-    stem = path.name.replace(".", "_") if needs_suffix else stem_of(path)
-    stem = _shortened(stem if scene is None else f"{stem}_{re.sub(_UNSAFE_IN_SCENE, '_', scene)}")
+def _names(image: ImageSource, needs_suffix: bool) -> Iterator[str]:
+    path = image.path
+    stem = path.name.replace(".", "_") if needs_suffix else image.stem
+    stem = _shortened(stem if image.scene is None else f"{stem}_{image.scene_in_names}")
     for depth in range(_LONGEST_CLIMB + 1):
         folders = path.parts[1:-1][-depth:] if depth else ()
         yield _shortened("_".join((*folders, stem)))

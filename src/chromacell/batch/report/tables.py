@@ -13,7 +13,8 @@ from chromacell.batch.folder.result import Result, listed_results
 from chromacell.batch.folder.store import BlockStore, Rows, joined_rows
 from chromacell.batch.job import digest, software
 from chromacell.batch.report.page import render_report
-from chromacell.io.tables.csv_file import write_table
+from chromacell.io.images.find import describe_groups
+from chromacell.io.tables.write import write_table
 
 _ROWS_AT_ONCE = 20_000
 
@@ -24,12 +25,12 @@ def write_shared_files(folder: OutputFolder) -> None:
     contents = digest([(vars(each.entry), each.receipt and vars(each.receipt)) for each in results])
     if folder.has_shared_files(contents):
         return
-    scenes = _has_scenes(results)
+    identity = _Identity(results)
     tables: dict[str, Any] = {SUMMARY: summary_table(results)}
     if folder.method["cells"]:
         tables[CELLS] = _cell_tables(folder, results)
     if breakdown := [
-        _identity(result, scenes) | row
+        identity(result) | row
         for result in results
         for row in (result.receipt.breakdown if result.receipt else ())
     ]:
@@ -48,10 +49,11 @@ def write_shared_files(folder: OutputFolder) -> None:
 
 def summary_table(results: Sequence[Result]) -> pd.DataFrame:
     """Give a row per image."""
-    scenes = _has_scenes(results)
+    identity, has_sets = _Identity(results), any(len(each.image.files) > 1 for each in results)
     return _table(
-        _identity(each, scenes)
+        identity(each)
         | {"name": each.name, "status": each.status}
+        | ({"files": len(each.image.files)} if has_sets else {})
         | each.summary
         | {"problem": " ".join([each.problem, *each.notes]).strip() or None}
         for each in results
@@ -60,8 +62,15 @@ def summary_table(results: Sequence[Result]) -> pd.DataFrame:
 
 def general_notes(folder: OutputFolder, results: Sequence[Result]) -> list[str]:
     """Say what a reader of the tables should know."""
-    notes = []
+    notes = describe_groups([each.image for each in results if not each.problem])
     finished = [each.receipt for each in results if each.receipt]
+    if len(_versions(results)) > 1:
+        older = [each for each in results if each.receipt and not each.receipt.is_of_this_version]
+        notes.append(
+            f"{len(older)} of {len(finished)} images, such as {older[0].entry.title}, were "
+            "segmented by another version and are kept for their proofreading. The column "
+            "made_by marks them. To segment them again, give --discard-edits."
+        )
     in_pixels = sum(bool({"area_px", "volume_px"} & set(each.columns)) for each in finished)
     if in_pixels:
         notes.append(
@@ -69,20 +78,31 @@ def general_notes(folder: OutputFolder, results: Sequence[Result]) -> list[str]:
             "in pixels, in the columns that end in _px. Give the pixel size to get µm."
         )
     entries = folder.entries.values()
-    if stale := [e.title for e in entries if not e.version and folder.receipt(e.name)]:
+    if stale := [e.title for e in entries if not e.version and folder.receipt(e)]:
         notes.append(
-            f"The tables leave out {len(stale)} earlier results, such as {stale[0]}: the model or "
-            "settings differ, or the image has changed or gone. Their files are still there."
+            f"The tables leave out {len(stale)} earlier results, such as {stale[0]}: the model, "
+            "settings or version differ, or the image has changed or gone. "
+            "Their files are still there."
         )
     return notes
 
 
-def _has_scenes(results: Sequence[Result]) -> bool:
-    return any(each.scene is not None for each in results)
+class _Identity:
+    """The first columns of an image's rows, with only those that tell some images apart."""
+
+    def __init__(self, results: Sequence[Result]) -> None:
+        has_scenes = any(each.scene is not None for each in results)
+        is_mixed = len(_versions(results)) > 1
+        self.columns = ["file", *["scene"] * has_scenes, *["made_by"] * is_mixed]
+
+    def __call__(self, result: Result) -> dict[str, str]:
+        made_by = result.receipt.made_by if result.receipt else ""
+        known = {"file": result.file, "scene": result.scene or "", "made_by": made_by}
+        return {name: known[name] for name in self.columns}
 
 
-def _identity(result: Result, scenes: bool) -> dict[str, str]:
-    return {"file": result.file} | ({"scene": result.scene or ""} if scenes else {})
+def _versions(results: Sequence[Result]) -> set[str]:
+    return {each.receipt.made_by for each in results if each.receipt}
 
 
 def _table(rows: Iterable[dict[str, Any]]) -> pd.DataFrame:
@@ -114,17 +134,26 @@ def _merged(headers: Iterable[tuple[str, ...]]) -> list[str]:
 
 
 def _cell_tables(folder: OutputFolder, results: Sequence[Result]) -> Iterator[pd.DataFrame]:
-    scenes = _has_scenes(results)
+    identity = _Identity(results)
 
     def parts() -> Iterator[Rows]:
         for result in results:
             if result.receipt:
-                for rows in BlockStore(folder.home(result.name) / result.receipt.store).rows():
-                    names = _identity(result, scenes).items()
-                    yield {k: np.full(len(rows["label"]), v, object) for k, v in names} | rows
+                for rows in BlockStore(folder.home(result.entry) / result.receipt.store).rows():
+                    names = identity(result).items()
+                    first = {k: np.full(len(rows["label"]), v, object) for k, v in names}
+                    yield first | dict(zip(spelled(tuple(rows)), rows.values(), strict=True))
 
-    columns = _merged(tuple(each.receipt.columns) for each in results if each.receipt)
-    yield pd.DataFrame(columns=["file", *["scene"] * scenes, *(columns or ["label"])])
+    headers = [tuple(each.receipt.columns) for each in results if each.receipt]
+    spellings = {name.casefold(): name for header in reversed(headers) for name in header}
+
+    def spelled(header: tuple[str, ...]) -> tuple[str, ...]:
+        """Give one column to a channel that is DAPI in one file and dapi in another."""
+        shared = tuple(spellings.get(name.casefold(), name) for name in header)
+        return shared if len(set(shared)) == len(header) else header
+
+    columns = _merged(map(spelled, headers))
+    yield pd.DataFrame(columns=[*identity.columns, *(columns or ["label"])])
     for rows in joined_rows(parts(), _ROWS_AT_ONCE):
         yield pd.DataFrame(rows, copy=False)
 
@@ -152,8 +181,10 @@ def _provenance(result: Result) -> dict[str, Any]:
     receipt = result.receipt
     assert receipt is not None
     return {
+        "files": [str(file) for file in result.image.files],
         "fingerprint": receipt.stamp,
         "version": receipt.software,
+        "algorithm": receipt.algorithm,
         "settings": receipt.options | receipt.presentation,
         "outputs": [f"{result.name}.{suffix}" for suffix in receipt.outputs],
     }

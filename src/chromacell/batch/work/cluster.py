@@ -14,6 +14,7 @@ from cachetools import TTLCache, cached
 from chromacell.batch.work.labelling import Block, Labeller
 from chromacell.batch.work.task import Task, plain_error, work_on_file
 from chromacell.batch.work.workers import Outcome, Threads
+from chromacell.errors import InputError
 from chromacell.image import Box
 
 _CONNECT_SECONDS = 10
@@ -36,8 +37,9 @@ class Cluster(Threads):
         try:
             from distributed import Client
         except ImportError:
-            raise ValueError(
-                'A scheduler needs an extra. Run: pip install "napari-chromacell[cluster]"'
+            raise InputError(
+                "A scheduler needs an extra. In the folder that you installed from, run: "
+                'pip install ".[cluster]"'
             ) from None
         self._address = address
         try:
@@ -98,21 +100,28 @@ class Cluster(Threads):
 
 def _work_on_file(task: Task, slides_too: bool) -> Outcome:
     if not task.staging.is_dir():
-        return ValueError("A worker cannot see the output folder. Put it on a shared file system.")
-    return work_on_file(task, slides_too)
+        return InputError("A worker cannot see the output folder. Put it on a shared file system.")
+    # dask cannot stop a task that has begun, but a run that ends removes its staging folder.
+    return _other_version(task) or work_on_file(task, slides_too, lambda: not task.staging.is_dir())
 
 
 def _label(task: Task, box: Box) -> Block | Exception:
     try:
-        return _labeller(task).label(box)
+        return _other_version(task) or _labeller(task).label(box)
     except Exception as error:
         return plain_error(task, error)
+
+
+def _other_version(task: Task) -> Exception | None:
+    if task.receipt.is_of_this_version or task.receipt.proofread:
+        return None
+    return InputError(f"A worker does not run {task.receipt.made_by}. Install that on all of them.")
 
 
 # Each worker opens the slide and takes its statistics itself, which gives all of them the same.
 @cached(
     TTLCache(2, ttl=3600),
-    lambda task: (task.entry.source, task.entry.scene, task.receipt.version, task.staging),
+    lambda task: (task.entry.key, task.receipt.version, task.staging),
     condition=Condition(),
 )
 def _labeller(task: Task) -> Labeller:

@@ -19,7 +19,7 @@ from chromacell.batch.work.labelling import OVERLAY_SIDE, Labeller, preview_step
 from chromacell.cells.measure.summary import summarize
 from chromacell.cells.scene import Scene
 from chromacell.image import Array, Image
-from chromacell.io.labels.overlay import encode_picture, overlay
+from chromacell.io.labels.overlay import encode_overlay, encode_picture, overlay
 from chromacell.io.labels.write import write_labels
 from chromacell.io.lazy import LazyArray, Region, region_shape
 from chromacell.steps import relay
@@ -52,7 +52,7 @@ def publishing(
         dtypes["cells"] = np.uint16 if facts[-1]["count"] < 2**16 else np.uint32
     maps: dict[str, Array] = {}
     for name, dtype in dtypes.items():
-        lazy = store.labels(name, image, labeller.block_shape, dtype)
+        lazy = store.labels(name, image, dtype)
         maps[name] = np.asarray(lazy) if lazy.size <= _HELD_IN_MEMORY else lazy
         path = folder / f"{name}.{LABEL_SUFFIXES[labeller.job.settings.format]}"
         legend = model.classes if name == "classes" else ()
@@ -66,7 +66,7 @@ def publishing(
         maps = {name: _preview(image, store, corners, name) for name in maps}
         image = _backdrop(image, store, corners)
     picture = overlay(image, maps["classes"], model.classes, maps.get("cells"))
-    (folder / OVERLAY).write_bytes(encode_picture(picture, ".jpg"))
+    (folder / OVERLAY).write_bytes(encode_overlay(picture, ".jpg"))
     return _summary(labeller, store, facts) | {"thumbnail": _thumbnail(picture)}
 
 
@@ -140,6 +140,8 @@ def _summary(labeller: Labeller, store: BlockStore, facts: list[dict[str, Any]])
     row["pixel_size_um"] = image.spacing.get("X")
     if "Z" in image.axes:
         row["z_step_um"] = image.spacing.get("Z")
+    if "T" in image.spacing:
+        row["frame_interval_s"] = image.spacing["T"]
     notes = list(facts[0]["notes"])
     if share > _MOSTLY_UNFAMILIAR and not notes:
         notes.append(

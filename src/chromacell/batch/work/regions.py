@@ -3,15 +3,14 @@
 import math
 from collections.abc import Sequence
 from itertools import product
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from chromacell.errors import InputError
 from chromacell.image import Box, Image, Triple
 from chromacell.io.images.read import MAX_SIDE
-from chromacell.io.shapes.drawings import SHAPE_SUFFIXES
 from chromacell.shapes import Shape
 
 _CELL_REACH = 256  # a cell whose centre is in a region may reach this far out of it
@@ -20,28 +19,13 @@ _SQUARE = np.array([(0, 0, 0, 0), (0, 0, 0, 1), (0, 0, 1, 1), (0, 0, 1, 0)], flo
 _EVERYWHERE = Shape("polygon", _SQUARE * MAX_SIDE, "image")
 
 
-def regions_file(place: Path, image: Path) -> Path:
-    """Give `place` itself or, if it is a folder, the shapes in it that are named for the image."""
-    if not place.is_dir():
-        return place
-    for stem, suffix in product((image.name, stem_of(image)), SHAPE_SUFFIXES):
-        if (candidate := place / f"{stem}{suffix}").is_file():
-            return candidate
-    raise ValueError(f"{place} has no regions for it. Save them as {stem_of(image)}.geojson there.")
-
-
-def stem_of(path: Path) -> str:
-    """Give a file's name without its suffix, counting ``.ome.tif`` as one."""
-    return path.stem[:-4] if path.stem.lower().endswith(".ome") else path.stem
-
-
 def areas(shapes: Sequence[Shape]) -> tuple[Shape, ...]:
     """Drop the lines and points, which enclose nothing, and cut out the shapes to be ignored."""
     closed = tuple(shape for shape in shapes if not shape.is_stroke and shape.kind != "pixels")
     if shapes and not closed:
-        raise ValueError("The regions enclose no area. Draw polygons, rectangles or ellipses.")
+        raise InputError("The regions enclose no area. Draw polygons, rectangles or ellipses.")
     if any(shape.plane_axes != [2, 3] for shape in closed):
-        raise ValueError("A region is drawn across planes. Draw regions on a Y-X plane.")
+        raise InputError("A region is drawn across planes. Draw regions on a Y-X plane.")
     holes = tuple(shape.outline() for shape in closed if shape.is_excluded)
     if not holes:
         return closed
@@ -72,7 +56,7 @@ def boxes_near(
     near = np.zeros(counts, bool)
     on_image = [region for region in regions if np.less(*_extent(region, image.volume())).all()]
     if not on_image:
-        raise ValueError("The regions lie off the image. Use regions that were drawn on it.")
+        raise InputError("The regions lie off the image. Use regions that were drawn on it.")
     for region in on_image:
         # A block is either wholly inside a region, or near its outline.
         near |= region.covers(*(np.arange(n) * side for n, side in zip(counts, sides, strict=True)))

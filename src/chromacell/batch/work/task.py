@@ -1,22 +1,25 @@
 """The work on one image, which any thread or machine can do."""
 
+import logging
 import math
 import secrets
-import threading
 from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from chromacell.batch.folder.output import Entry, Receipt, Staged
+from chromacell.batch.folder.records import Entry, Receipt, Staged
 from chromacell.batch.folder.stamps import size_on_disk
 from chromacell.batch.folder.store import BlockStore, corner, joined_rows, pack_rows
 from chromacell.batch.job import Job
 from chromacell.batch.work.labelling import Block, Labeller, Recorder
 from chromacell.batch.work.publish import SLIDE_PIXELS, publishing
+from chromacell.errors import InputError
 from chromacell.image import Box, Image
-from chromacell.io.errors import NO_ROOM
+from chromacell.io.errors import is_disk_full
+from chromacell.io.images.channel_files import APART
+from chromacell.io.images.source import ImageSource
 from chromacell.shapes import Shape
 from chromacell.steps import relay
 from chromacell.threads import map_threads
@@ -46,6 +49,7 @@ class Task:
     """
 
     entry: Entry
+    image: ImageSource
     job: Job
     regions: tuple[Shape, ...]
     receipt: Receipt
@@ -53,8 +57,7 @@ class Task:
     staging: Path
 
     def labeller(self) -> Labeller:
-        image = self.job.open(Path(self.entry.source), self.entry.scene)
-        return Labeller(self.job, image, self.regions)
+        return Labeller(self.job, self.job.open(self.image), self.regions)
 
 
 def pixel_count(image: Image) -> int:
@@ -73,7 +76,8 @@ def working(
     """Label the blocks that the store lacks, and stage the outputs. Yields the share done."""
     store = BlockStore(task.home / task.receipt.store)
     store.prepare()
-    boxes, stored = labeller.boxes(), set(store.corners())
+    # Proofread cells are complete, and may lie on the grid of another version.
+    boxes, stored = [] if task.receipt.proofread else labeller.boxes(), set(store.corners())
     done = next((i for i, box in enumerate(boxes) if corner(box) not in stored), len(boxes))
     if done < len(boxes):
         recorder = Recorder(labeller, store, boxes[:done])
@@ -101,7 +105,7 @@ def working(
 
 
 def work_on_file(
-    task: Task, slides_too: bool = False, cancelled: threading.Event | None = None
+    task: Task, slides_too: bool = False, is_cancelled: Callable[[], bool] = bool
 ) -> Staged | Exception | None:
     """Do a task to its end, and return what stopped it if anything did. A slide gives None."""
     try:
@@ -109,7 +113,7 @@ def work_on_file(
         if pixel_count(labeller.image) > SLIDE_PIXELS and not slides_too:
             return None
         with closing(working(task, labeller)) as steps:
-            while not (cancelled and cancelled.is_set()):
+            while not is_cancelled():
                 next(steps)
     except StopIteration as finished:
         return finished.value
@@ -118,21 +122,30 @@ def work_on_file(
     return None
 
 
-def problem_with(path: Path, error: BaseException, scene: str | None = None) -> str:
+def problem_with(image: ImageSource, error: BaseException | str) -> str:
     """Put an error in one line that names the file."""
     text = " ".join(str(error).splitlines())
-    if not isinstance(error, ValueError | OSError):
+    if not isinstance(error, InputError | OSError | str):
         text = f"{type(error).__name__}: {text}"
-    if f"{path}:" in text:
-        return text
-    return f"Cannot segment {'' if scene is None else f'scene {scene!r} of '}{path}: {text}"
+    if not any(f"{file}:" in text for file in (image.path, *image.files)):
+        scene = "" if image.scene is None else f"scene {image.scene!r} of "
+        text = f"Cannot segment {scene}{image.path}: {text}"
+    if image.is_file_per_channel and APART not in text:
+        names = ", ".join(file.name for file in image.files)
+        text += f" By their names, {names} were taken for its channels. {APART}"
+    return text
 
 
 def plain_error(task: Task, error: Exception) -> Exception:
-    """Strip an error of its causes, which hold on to the image and may not survive a pickle."""
-    if isinstance(error, OSError) and error.errno in NO_ROOM:
+    """Strip an error of its causes, which hold on to the image and may not survive a pickle.
+
+    A fault of ours stops no other image either, but its traceback is logged.
+    """
+    if isinstance(error, OSError) and is_disk_full(error):
         return OSError(error.errno, error.strerror)
-    return ValueError(problem_with(Path(task.entry.source), error, task.entry.scene))
+    if not isinstance(error, InputError | OSError | MemoryError):
+        logging.getLogger("chromacell").error("Failed on %s", task.image.path, exc_info=error)
+    return InputError(problem_with(task.image, error))
 
 
 def _rows_alone(store: BlockStore) -> BlockStore:

@@ -6,7 +6,7 @@ from contextlib import closing
 from functools import partial
 from typing import Literal, TypeAlias
 
-from chromacell.batch.folder.output import Staged
+from chromacell.batch.folder.records import Staged
 from chromacell.batch.work.labelling import Block, Labeller
 from chromacell.batch.work.task import Task, label_here, work_on_file
 from chromacell.image import Box
@@ -22,7 +22,7 @@ class Threads:
     def files(self, tasks: Sequence[Task], slides_too: bool) -> Generator[Outcome, None, None]:
         """Give each task to one worker, and yield the outcomes in order."""
         cancelled = threading.Event()
-        work = partial(work_on_file, slides_too=slides_too, cancelled=cancelled)
+        work = partial(work_on_file, slides_too=slides_too, is_cancelled=cancelled.is_set)
         with closing(map_threads(work, tasks)) as outcomes:
             try:
                 for outcome in outcomes:  # noqa: UP028 (which would close before cancelling)

@@ -44,11 +44,8 @@ def backgrounds(
                 for column in range(_SIDE):
                     x = left + 1 + column * (right - left - 3) // (_SIDE - 1)
                     total = 0.0
-                    for dy in range(3):
-                        for dx in range(3):
-                            total += plane[
-                                np.uint64(y + dy - 1), np.uint64(x + dx - 1), np.uint64(c)
-                            ]
+                    for k in range(9):
+                        total += plane[y + k // 3 - 1, x + k % 3 - 1, c]
                     if np.isfinite(total):
                         v[n], ys[n], xs[n] = total / 9, y - (y0 + y1 - 1) / 2, x - (x0 + x1 - 1) / 2
                         n += 1
@@ -65,19 +62,19 @@ def backgrounds(
     return levels
 
 
-@njit(nogil=True, cache=True, fastmath=True)
+@njit(nogil=True, cache=True)
 def _lowest_plane(
     v: NDArray[np.float64], ys: NDArray[np.float64], xs: NDArray[np.float64]
 ) -> float:
     """Give the height at (0, 0) of the plane through the lowest population of samples."""
     low, high = v[0], v[0]
-    for k in range(len(v)):
-        low, high = min(low, v[k]), max(high, v[k])
+    for value in v:
+        low, high = min(low, value), max(high, value)
     origin, tiny = low, 1e-6 * (high - low)
     for _ in range(14):  # halve the way to the level that the darkest samples lie under
         middle, under = (low + high) / 2, 0
-        for k in range(len(v)):
-            under += v[k] <= middle
+        for value in v:
+            under += value <= middle
         low, high = (middle, high) if under < _DARKEST_SHARE * len(v) else (low, middle)
     level = tilt_y = tilt_x = 0.0
     limit, before = high - origin, 0.0
@@ -85,11 +82,10 @@ def _lowest_plane(
         n = sy = sx = sv = yy = xx = yx = yv = xv = vv = 0.0
         for k in range(len(v)):
             y, x, value = ys[k], xs[k], v[k] - origin
-            counts = np.float64(value - level - tilt_y * y - tilt_x * x <= limit + tiny)
-            y, x, value = counts * y, counts * x, counts * value
-            n, sy, sx, sv, vv = n + counts, sy + y, sx + x, sv + value, vv + value * value
-            yy, xx, yx = yy + y * y, xx + x * x, yx + y * x
-            yv, xv = yv + y * value, xv + x * value
+            if value - level - tilt_y * y - tilt_x * x <= limit + tiny:
+                n, sy, sx, sv, vv = n + 1, sy + y, sx + x, sv + value, vv + value * value
+                yy, xx, yx = yy + y * y, xx + x * x, yx + y * x
+                yv, xv = yv + y * value, xv + x * value
         if n == before and turn > 2:
             break
         yy, xx, yx = yy - sy * sy / n + 1, xx - sx * sx / n + 1, yx - sy * sx / n

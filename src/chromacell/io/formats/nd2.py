@@ -8,39 +8,51 @@ import numpy as np
 from nd2 import ND2File
 from numpy.typing import NDArray
 
-from chromacell.io.formats.stored import ChooseScene, Stored, known_axes
-from chromacell.io.formats.units import micrometres
+from chromacell.io.formats.handles import Handles
+from chromacell.io.formats.stored import Stored, StoredScene, known_axes
+from chromacell.io.formats.units import micrometres, usual_interval
 from chromacell.io.lazy import LazyArray, Region, region_shape
 
 _FRAME_AXES = "CYXS"
+_FRAMES_TIMED = 16
 
 
-def load(path: Path, choose: ChooseScene) -> Stored:
+def scenes(path: Path) -> list[StoredScene]:
     with path.open("rb") as handle, ND2File(handle) as file:
-        sizes = dict(file.sizes)
+        sizes, dtype = dict(file.sizes), file.dtype
         loops = {axis: size for axis, size in sizes.items() if axis not in _FRAME_AXES}
         frames = np.arange(np.prod([*loops.values()], dtype=int)).reshape(*loops.values(), 1)
         if frames.size > file.attributes.sequenceCount:
             raise EOFError(f"{file.attributes.sequenceCount} of {frames.size} frames are there")
-        position = choose([""] * sizes.pop("P", 1))
-        if "P" in loops:
-            frames = frames.take(position, list(loops).index("P"))
         channels = file.metadata.channels or []
         spacing = {}
         if channels:
             volume = channels[0].volume
             calibration = zip("XYZ", volume.axesCalibration, volume.axesCalibrated, strict=True)
             spacing = {axis: micrometres(size, "um") for axis, size, real in calibration if real}
-        shape = tuple(sizes.values())
-        read = partial(_read, path, frames[..., 0], "S" in sizes)
-        pixels = LazyArray(shape, file.dtype, read)
-    names = [channel.channel.name for channel in channels]
-    return Stored([pixels], known_axes(list(sizes), shape), spacing, names)
+        if "T" in loops and not file.is_legacy:
+            spacing["T"] = _interval(file, np.moveaxis(frames, list(loops).index("T"), 0))
+    handles = Handles(partial(ND2File, path))
+    handles.n_scenes = sizes.pop("P", 1)
+    names, shape = [channel.channel.name for channel in channels], tuple(sizes.values())
+
+    def load(position: int) -> Stored:
+        own = frames.take(position, list(loops).index("P")) if "P" in loops else frames
+        pixels = LazyArray(shape, dtype, partial(_read, handles, own[..., 0], "S" in sizes))
+        return Stored([pixels], known_axes(list(sizes), shape), spacing, names)
+
+    return [StoredScene(partial(load, position)) for position in range(handles.n_scenes)]
 
 
-def _read(path: Path, frames: NDArray[Any], is_color: bool, region: Region) -> NDArray[Any]:
+def _interval(file: Any, frames: NDArray[Any]) -> float | None:
+    """Go by the clock, since the planned period is 0 for "as fast as possible"."""
+    firsts = (file.frame_metadata(int(each.flat[0])) for each in frames[:_FRAMES_TIMED])
+    return usual_interval([first.channels[0].time.relativeTimeMs for first in firsts], "ms")
+
+
+def _read(handles: Handles, frames: NDArray[Any], is_color: bool, region: Region) -> NDArray[Any]:
     wanted, within = np.asarray(frames[region[: frames.ndim]]), region[frames.ndim :]
-    with ND2File(path) as file:
+    with handles.borrowed() as file:
         pixels = np.empty(region_shape(region), file.dtype)
         samples = slice(None, None, -1 if is_color else 1)  # colours are stored as BGR
         for index in np.ndindex(wanted.shape):

@@ -1,7 +1,10 @@
-"""Pixel sizes in µm, and what only looks like one."""
+"""Pixel sizes in µm and frame intervals in seconds, and what only looks like them."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
+
+import numpy as np
 
 _MICROMETRES = {
     name: size
@@ -14,6 +17,18 @@ _MICROMETRES = {
         1e4: "cm centimeter centimetre",
         25400.0: "in inch inche",
         1e6: "m meter metre",
+    }.items()
+    for name in names.split()
+}
+_SECONDS = {
+    name: length
+    for length, names in {
+        1e-6: "us μs usec microsecond",
+        1e-3: "ms msec millisecond",
+        1.0: "s sec second",
+        60.0: "min minute",
+        3600.0: "h hr hour",
+        86400.0: "d day",
     }.items()
     for name in names.split()
 }
@@ -37,3 +52,17 @@ def micrometres(size: Any, unit: Any) -> float | None:
     if any(math.isclose(25400 / length, dpi, rel_tol=5e-4) for dpi in _PRINT_DPI):
         return None
     return length
+
+
+def seconds(interval: Any, unit: Any) -> float | None:
+    """Convert an interval. Give None if it is absent, not positive or in no known unit."""
+    name = str(unit).strip().casefold()
+    factor = _SECONDS.get(name) or _SECONDS.get(name.removesuffix("s"))
+    if factor is None or interval is None:
+        return None
+    return float(interval) * factor if 0 < float(interval) < math.inf else None
+
+
+def usual_interval(times: Sequence[float], unit: str) -> float | None:
+    """Give the median step between the times of frames, which one pause does not change."""
+    return seconds(np.median(np.diff(times)), unit) if len(times) > 1 else None

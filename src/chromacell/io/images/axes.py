@@ -22,8 +22,17 @@ def arrange(stored: str, shape: Sequence[int], typed: str | None) -> tuple[str, 
     return "".join(names[index] for index in order), order
 
 
+def without_channels(typed: str) -> str:
+    """Give the axes of each file, from those of an image with a file per channel."""
+    return _letters(typed).replace("C", "")
+
+
+def _letters(typed: str) -> str:
+    return "".join(_WORDS.get(word, word) for word in re.findall(r"\w+", typed.upper()))
+
+
 def _renamed(stored: str, kept: list[int], typed: str) -> dict[int, str]:
-    letters = "".join(_WORDS.get(word, word) for word in re.findall(r"\w+", typed.upper()))
+    letters = _letters(typed)
     if not letters or not set(letters) <= set("TZCSYX"):
         raise RefusedError(
             f"{typed!r} does not name axes. Use T (time), Z (depth), C (channel), "

@@ -1,98 +1,112 @@
-"""Finding one image in a file of any format, here or again in another process."""
+"""Choosing among the scenes of a file, which is parsed once however many of them are read."""
 
-import importlib
-from collections.abc import Callable, Sequence
+import os
+from collections import deque
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
-from functools import lru_cache, partial
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
+from chromacell.io.errors import PathLike, RefusedError, naming, reading, require_content
+from chromacell.io.formats.detect import file_state, stored_scenes
+from chromacell.io.formats.stored import StoredScene
+from chromacell.io.images.source import ImageSource
 
-from chromacell.image import Array
-from chromacell.io.errors import PathLike, RefusedError, reading, require_content
-from chromacell.io.formats.stored import ChooseScene, Stored
-from chromacell.io.lazy import LazyArray, Region
-
-# Files go by their first bytes, so one with the wrong suffix still opens.
-_SIGNATURES = {
-    "picture": (b"\x89PNG", b"\xff\xd8\xff", b"BM"),
-    "tiff.series": (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"),
-    "czi": (b"ZISRAWFILE",),
-    "nd2": (b"\xda\xce\xbe\x0a", b"\0\0\0\x0cjP"),
-    "lif": (b"\x70\0\0\0",),
-}
-_VENDOR_FORMATS = ("czi", "nd2", "lif")
-_ZARR_METADATA = ("zarr.json", ".zattrs", ".zgroup", ".zarray")
 _SCENES_SHOWN = 12
 
 
-@dataclass(frozen=True)
-class Scene:
-    """An image in a file, by name or index. With `colors`, a palette is applied."""
+class Dataset:
+    """The scenes of a file, and of the other files that it belongs with.
 
-    path: Path
-    name: int | str | None
-    colors: bool
+    Attributes
+    ----------
+    scenes
+        The images, by names that differ. Side pictures and doubles are not among them.
+    """
 
-    def load(self) -> Stored:
-        stored = _load(self.path, partial(_choose, self.name))
-        if self.colors and stored.palette is not None:
-            return _in_color(stored, stored.palette)
-        return stored
+    def __init__(self, path: Path) -> None:
+        require_content(path)
+        self._states = {path: file_state(path)}
+        with reading(path):
+            listed = stored_scenes(path)
+        real = Path(os.path.realpath(path)), Path(os.path.realpath(path.parent))
+        listed = [replace(each, files=_as_given(each.files, path, *real)) for each in listed]
+        named = dict(zip(_distinct([each.name for each in listed]), listed, strict=True))
+        self.scenes = {n: each for n, each in named.items() if each.kind in ("specimen", "labels")}
+        self._doubles = {name: each for name, each in named.items() if each.kind == "double"}
+        self._held: dict[Path, list[str]] = {}
+        for name, scene in self.scenes.items():
+            for file in scene.files:
+                self._held.setdefault(file, []).append(name)
+        self._states = {file: file_state(file) for file in self._held} | self._states
+        if not self.scenes:
+            with naming(path):
+                raise RefusedError("it shows only a slide's label or outline. Choose the scan.")
+        if len(self._states) > 1 or len(self.scenes) > 1:
+            _recent.appendleft(self)
 
-    def reader(self, index: int, level: Array) -> Callable[[Region], NDArray[Any]]:
-        """Give a function that reads one of the loaded levels, and pickles as a path."""
-        return _Level(
-            replace(self, path=self.path.absolute()), _stamp(self.path), index, level
-        ).read
+    def held_in(self, path: Path) -> list[str]:
+        """Name the scenes that a file has a part of. An index or a folder stands for all."""
+        return self._held.get(path) or list(self.scenes)
+
+    def choose(self, path: Path, wanted: int | str | None) -> str:
+        if wanted is None and len(held := self.held_in(path)) == 1:
+            return held[0]
+        if wanted in self.scenes or wanted in self._doubles:
+            return str(wanted)
+        names = list(self.scenes)
+        if str(wanted).isdecimal() and int(str(wanted)) < len(names):
+            return names[int(str(wanted))]
+        listed = ", ".join(f"{index}: {name!r}" for index, name in enumerate(names[:_SCENES_SHOWN]))
+        listed += ", ..." * (len(names) > _SCENES_SHOWN)
+        cause = f"it holds {len(names)} scenes" if wanted is None else f"it has no scene {wanted!r}"
+        raise RefusedError(f"{cause}. Choose one with scene= or --scene ({listed}).")
+
+    def scene(self, path: Path, wanted: int | str | None) -> StoredScene:
+        name = self.choose(path, wanted)
+        return self.scenes.get(name) or self._doubles[name]
+
+    def is_current(self, files: Sequence[Path]) -> bool:
+        return all(
+            file in self._states and self._states[file] == file_state(file) for file in files
+        )
+
+
+_recent: deque[Dataset] = deque(maxlen=4)
 
 
 def list_scenes(path: PathLike) -> list[str]:
     """Name the images in a file, without reading their pixels. Most files have one."""
-    found: list[str] = []
-
-    def stop_at_names(names: Sequence[str]) -> int:
-        found.extend(_distinct(names))
-        raise _ListedError
-
-    require_content(Path(path))
-    with reading(Path(path)), suppress(_ListedError):
-        _load(Path(path), stop_at_names)
-    return found
+    return list(Dataset(Path(path).absolute()).scenes)
 
 
-class _ListedError(Exception):
-    """Ends the loading of a file once its scenes are known."""
+def find_scene(path: Path, wanted: int | str | None) -> StoredScene:
+    """Give a scene by its name or its index, or else the only one that the file holds."""
+    with naming(path):
+        return _dataset(path.absolute(), wanted).scene(path.absolute(), wanted)
 
 
-def _load(path: Path, choose: ChooseScene) -> Stored:
-    name = _format(path)
-    try:
-        module = importlib.import_module(f"chromacell.io.formats.{name}")
-    except ImportError:
-        if name not in _VENDOR_FORMATS:
-            raise
-        raise RefusedError(
-            f'{name.upper()} files need an extra. Run: pip install "napari-chromacell[vendor]"'
-        ) from None
-    return module.load(path, choose)
+def scene_index(source: ImageSource) -> int | None:
+    names = [] if source.scene is None else list(_dataset(source.path, source.scene).scenes)
+    return names.index(source.scene) if source.scene in names else None
 
 
-def _format(path: Path) -> str:
-    if path.is_dir():
-        if not any((path / name).is_file() for name in _ZARR_METADATA):
-            raise RefusedError("it is a folder, and not OME-Zarr. Choose an image inside it.")
-        return "ome_zarr"
-    with path.open("rb") as file:
-        start = file.read(16)
-    for name, signatures in _SIGNATURES.items():
-        if start.startswith(signatures):
-            return name
-    raise RefusedError(
-        "it is not a PNG, JPEG, BMP, TIFF, SVS, CZI, ND2 or LIF image. Convert it to OME-TIFF."
+def _dataset(path: Path, wanted: int | str | None) -> Dataset:
+    """Parse a file, unless that was done lately and the scene's files are as they were."""
+    for dataset in list(_recent):
+        with suppress(RefusedError):
+            if dataset.is_current([path]) and dataset.is_current(dataset.scene(path, wanted).files):
+                return dataset
+    return Dataset(path)
+
+
+def _as_given(
+    files: Sequence[Path], path: Path, real_path: Path, real_folder: Path
+) -> tuple[Path, ...]:
+    """Undo the following of links, since an image is named by where the user sees it."""
+    beside = (path.parent / file.name if file.parent == real_folder else file for file in files)
+    return tuple(path if f == real_path else b for f, b in zip(files, beside, strict=True)) or (
+        path,
     )
 
 
@@ -100,60 +114,3 @@ def _distinct(names: Sequence[str]) -> list[str]:
     if all(names) and len(set(names)) == len(names):
         return list(names)
     return [f"{name or 'scene'} {index}" for index, name in enumerate(names)]
-
-
-def _choose(scene: int | str | None, names: Sequence[str]) -> int:
-    names = _distinct(names)
-    if scene is None and len(names) == 1:
-        return 0
-    if scene in names:
-        return names.index(str(scene))
-    if str(scene).isdecimal() and int(str(scene)) < len(names):
-        return int(str(scene))
-    listed = ", ".join(f"{index}: {name!r}" for index, name in enumerate(names[:_SCENES_SHOWN]))
-    listed += ", ..." * (len(names) > _SCENES_SHOWN)
-    cause = f"it holds {len(names)} scenes" if scene is None else f"it has no scene {scene!r}"
-    raise RefusedError(f"{cause}. Choose one with scene= or --scene ({listed}).")
-
-
-def _in_color(stored: Stored, palette: NDArray[Any]) -> Stored:
-    table = np.zeros((max(len(palette), 256), 3), np.uint8)
-    table[: len(palette)] = palette
-    levels = [
-        LazyArray((*level.shape, 3), np.uint8, partial(_look_up, table, level))
-        for level in stored.levels
-    ]
-    return replace(stored, levels=levels, axes=stored.axes + "S")
-
-
-def _look_up(table: NDArray[Any], indices: Array, region: Region) -> NDArray[Any]:
-    return table[:, region[-1]].take(indices[region[:-1]], axis=0)
-
-
-def _stamp(path: Path) -> tuple[int, int]:
-    status = path.stat()
-    return (0, 0) if path.is_dir() else (status.st_size, status.st_mtime_ns)
-
-
-@lru_cache(maxsize=8)
-def _reload(scene: Scene, stamp: tuple[int, int]) -> Stored:
-    return scene.load()
-
-
-@dataclass
-class _Level:
-    scene: Scene
-    stamp: tuple[int, int]
-    index: int
-    array: Array = None
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _Level, (self.scene, self.stamp, self.index)
-
-    def read(self, region: Region) -> NDArray[Any]:
-        with reading(self.scene.path):
-            if _stamp(self.scene.path) != self.stamp:
-                raise RefusedError("it has changed since it was opened. Open it again.")
-            if self.array is None:
-                self.array = _reload(self.scene, self.stamp).levels[self.index]
-            return np.asarray(self.array[region])

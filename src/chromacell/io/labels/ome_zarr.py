@@ -14,7 +14,7 @@ import zarr
 from numpy.typing import NDArray
 from zarr.codecs import ZstdCodec
 
-from chromacell.atomic import PARTIAL_PREFIX
+from chromacell.atomic import PARTIAL_PREFIX, rename, require_folder_of
 from chromacell.image import GRID_AXES
 from chromacell.io.labels.grid import LabelGrid
 from chromacell.io.labels.pyramid import label_pyramid
@@ -55,13 +55,15 @@ def _store(array: Any, present: list[bool], region: Region, block: NDArray[Any])
 def _multiscale(axes: str, grid: LabelGrid, n_levels: int) -> dict[str, Any]:
     described = [
         {"name": axis.lower(), "type": "time" if axis == "T" else "space"}
-        | ({"unit": "micrometer"} if axis != "T" and axis in grid.spacing else {})
+        | ({"unit": "second" if axis == "T" else "micrometer"} if axis in grid.spacing else {})
         for axis in axes
     ]
+    shift = [grid.origin.get(axis, 0.0) * grid.spacing.get(axis, 1.0) for axis in axes]
+    moved = [{"type": "translation", "translation": shift}] if any(shift) else []
     datasets = []
     for level in range(n_levels):
         scale = [grid.spacing.get(axis, 1.0) * (2**level if axis in "YX" else 1) for axis in axes]
-        steps = [{"type": "scale", "scale": scale}]
+        steps = [{"type": "scale", "scale": scale}, *moved]
         datasets.append({"path": str(level), "coordinateTransformations": steps})
     return {"name": "labels", "type": "nearest", "axes": described, "datasets": datasets}
 
@@ -82,18 +84,17 @@ def _atomic_folder(path: Path) -> Iterator[Path]:
         raise FileExistsError(
             f"Cannot write {path}: it exists, and is not a label image. Choose another name."
         )
-    if not path.parent.is_dir():
-        raise FileNotFoundError(f"Cannot write {path}: its folder does not exist. Create it first.")
+    require_folder_of(path)
     scratch = path.with_name(f"{PARTIAL_PREFIX}{secrets.token_hex(4)}")
     old = scratch.with_name(f"{scratch.name}-old")
     try:
         yield scratch
         if path.exists():
-            path.rename(old)  # no system replaces a full folder in one step
-        scratch.rename(path)
+            rename(path, old)  # no system replaces a full folder in one step
+        rename(scratch, path)
     finally:
         if old.exists() and not path.exists():
-            old.rename(path)
+            rename(old, path)
         for leftover in (scratch, old):
             shutil.rmtree(leftover, ignore_errors=True)
 

@@ -1,6 +1,7 @@
 """A colour picture of classes and cell outlines over their image."""
 
 import math
+import zlib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -10,8 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from chromacell.atomic import atomic_path
+from chromacell.errors import InputError
 from chromacell.image import Array, Image, ImageLike, as_image
 from chromacell.io.errors import PathLike
+from chromacell.io.formats.marks import OVERLAY_COMMENT
 from chromacell.io.labels.grid import label_grid
 from chromacell.io.lazy import rearranged
 from chromacell.model.classes import PixelClass, default_class
@@ -22,6 +25,7 @@ _CHANNEL_COLORS = np.array(
     [(1, 0, 1), (0, 1, 0), (0, 0.6, 1), (1, 0.5, 0), (0, 1, 1), (1, 0, 0)], np.float32
 )
 _PLANES_TRIED = 15
+_PNG_HEADER, _JFIF_HEADER = 33, 20  # bytes
 _ENCODER_OPTIONS = {".png": [], ".jpg": [cv2.IMWRITE_JPEG_QUALITY, 90]}
 _ENCODER_OPTIONS[".jpeg"] = _ENCODER_OPTIONS[".jpg"]
 
@@ -56,7 +60,7 @@ def overlay(
     """
     image = as_image(image)
     if max_side < 1:
-        raise ValueError(f"max_side is {max_side}. Give a positive number of pixels.")
+        raise InputError(f"max_side is {max_side}. Give a positive number of pixels.")
     step = math.ceil(max(image.volume_shape[1:]) / max_side)
     size = [math.ceil(side / step) for side in image.volume_shape[1:]]
     colors, filled = _fill_colors(classes)
@@ -97,15 +101,26 @@ def write_overlay(
 ) -> None:
     """Save an `overlay` as PNG or, several times faster, as JPEG."""
     picture = overlay(image, class_map, classes, cells, max_side=max_side)
-    encoded = encode_picture(picture, Path(path).suffix)
+    encoded = encode_overlay(picture, Path(path).suffix)
     with atomic_path(path) as scratch:
         scratch.write_bytes(encoded)
+
+
+def encode_overlay(picture: NDArray[np.uint8], suffix: str) -> bytes:
+    """Encode a picture with the comment that keeps a later run from segmenting it."""
+    content = encode_picture(picture, suffix)
+    if suffix.lower() == ".png":
+        chunk = b"tEXtComment\0" + OVERLAY_COMMENT
+        comment = (len(chunk) - 4).to_bytes(4) + chunk + zlib.crc32(chunk).to_bytes(4)
+        return content[:_PNG_HEADER] + comment + content[_PNG_HEADER:]
+    comment = b"\xff\xfe" + (len(OVERLAY_COMMENT) + 2).to_bytes(2) + OVERLAY_COMMENT
+    return content[:_JFIF_HEADER] + comment + content[_JFIF_HEADER:]
 
 
 def encode_picture(picture: NDArray[np.uint8], suffix: str) -> bytes:
     """Give the content of a ``.png`` or ``.jpg`` file of an RGB picture."""
     if (options := _ENCODER_OPTIONS.get(suffix.lower())) is None:
-        raise ValueError(f"Cannot save a picture as {suffix!r}. End the name in .png or .jpg.")
+        raise InputError(f"Cannot save a picture as {suffix!r}. End the name in .png or .jpg.")
     return cv2.imencode(suffix, cv2.cvtColor(picture, cv2.COLOR_RGB2BGR), options)[1].tobytes()
 
 
@@ -134,7 +149,7 @@ def _plane(levels: Sequence[Array], z: int, size: Sequence[int]) -> NDArray[Any]
 def _class_plane(levels: Sequence[Array], z: int, size: Sequence[int]) -> NDArray[np.uint8]:
     plane = _plane(levels, z, size)
     if plane.dtype != np.uint8 and not 0 <= plane.min() <= plane.max() <= 255:
-        raise ValueError(f"The class map has values up to {plane.max()}. Pass cells as `cells`.")
+        raise InputError(f"The class map has values up to {plane.max()}. Pass cells as `cells`.")
     return np.ascontiguousarray(plane, np.uint8)
 
 

@@ -12,6 +12,7 @@ import imagecodecs
 import numpy as np
 from numpy.typing import NDArray
 
+from chromacell.errors import InputError
 from chromacell.io.lazy import LazyArray, Region, assemble, regions
 from chromacell.threads import map_threads
 
@@ -42,6 +43,8 @@ class Pyramid:
         while max(labels.shape[2:]) > _LARGEST_FLAT and max(self.shapes[-1][2:]) > _COARSEST:
             t, z, y, x = self.shapes[-1]
             self.shapes.append((t, z, (y + 1) // 2, (x + 1) // 2))
+        # Labels with no pyramid are narrow enough to be taken in whole rows.
+        self._block = (1, 1, BLOCK, BLOCK if len(self.shapes) > 1 else _LARGEST_FLAT)
         self._labels = labels
         self._spool = spool
         self._lock = threading.Lock()
@@ -60,7 +63,7 @@ class Pyramid:
                 self._keep((level + 1, t, z, y // BLOCK, x // BLOCK), block[..., ::2, ::2])
             return function(region, block)
 
-        self._running = map_threads(work, regions(self.shapes[level], (1, 1, BLOCK, BLOCK)))
+        self._running = map_threads(work, regions(self.shapes[level], self._block))
         return self._running
 
     def close(self) -> None:
@@ -74,7 +77,7 @@ class Pyramid:
             return assemble(piece_shape, self.dtype, partial(self._take, level), region)
         block = self._labels[region]
         if block.dtype.itemsize == 8 and not 0 <= block.min() <= block.max() < 2**32:
-            raise ValueError(
+            raise InputError(
                 f"The labels run from {block.min()} to {block.max()}, but a label file holds 0 to "
                 f"{2**32 - 1}. Number them from 1."
             )

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from chromacell.errors import InputError
 from chromacell.image import Array, Image, ImageLike
 from chromacell.io.errors import PathLike
 from chromacell.io.labels.grid import label_grid
@@ -26,9 +27,9 @@ def write_labels(
         Ends in ``.ome.tif`` for OME-TIFF, or in ``.ome.zarr`` for OME-Zarr 0.5.
     labels
         Any array of whole numbers. A lazy one is read once, from several threads, in aligned
-        blocks of 2048 × 2048 pixels, so memory does not follow its size.
+        blocks of at most 2048 × 4096 pixels, so memory does not follow its size.
     image
-        The image that the labels lie on. It gives the axes and the pixel size.
+        The image that the labels lie on. It gives the axes, the spacing and the origin.
     axes, spacing
         The same, where there is no image.
     classes
@@ -41,5 +42,5 @@ def write_labels(
     elif path.suffix.lower() == ".zarr":
         from chromacell.io.labels.ome_zarr import write
     else:
-        raise ValueError(f"Cannot write labels to {path}. End the name in .ome.tif or .ome.zarr.")
+        raise InputError(f"Cannot write labels to {path}. End the name in .ome.tif or .ome.zarr.")
     write(path, grid, classes)

@@ -1,22 +1,23 @@
 """Saving shapes with their classes, and loading ours, QuPath's and ImageJ's."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-import orjson
 
+from chromacell.errors import InputError
 from chromacell.image import Image
 from chromacell.io.errors import PathLike, RefusedError, reading, require_content
+from chromacell.io.images.source import stem_of
 from chromacell.io.shapes import geojson, imagej
+from chromacell.io.shapes.containers import MAX_DRAWING_BYTES, unpack
 from chromacell.model.classes import MAX_CLASSES, PixelClass, default_class
 from chromacell.shapes import Shape
 
-SHAPE_SUFFIXES = (".geojson", ".json", ".roi", ".zip")
 VERSION = 1
-MAX_DRAWING_BYTES = 1 << 30
 
 _OURS = "chromacell"
 
@@ -33,7 +34,7 @@ def write_shapes(
 ) -> None:
     """Save shapes and classes exactly, as GeoJSON that QuPath opens too."""
     if Path(path).suffix.lower() not in (".geojson", ".json"):
-        raise ValueError(f"Cannot write shapes to {path}. End the name in .geojson.")
+        raise InputError(f"Cannot write shapes to {path}. End the name in .geojson.")
     by_name = {each.name: each for each in _completed(classes, shapes, {})}
     features = (
         geojson.shape_feature(shape, by_name.get(shape.class_name), **{_OURS: _exact(shape)})
@@ -44,9 +45,10 @@ def write_shapes(
 
 
 def read_shapes(path: PathLike, image: Image | None = None) -> Drawing:
-    """Load shapes that `write_shapes` saved, QuPath's GeoJSON, or ImageJ's ``.roi`` or ``.zip``.
+    """Load shapes that `write_shapes` saved, QuPath's GeoJSON, or ImageJ's ROIs.
 
-    A shape's class is its classification, or else its name, or else the name of the file.
+    They may be packed in a ``.zip`` or a ``.gz``. A shape's class is its classification, or else
+    its name, or else the name of the file.
 
     Parameters
     ----------
@@ -57,15 +59,17 @@ def read_shapes(path: PathLike, image: Image | None = None) -> Drawing:
     path = Path(path)
     require_content(path, MAX_DRAWING_BYTES)
     with reading(path):
-        if path.suffix.lower() in (".roi", ".zip"):
-            return _foreign(_from_imagej(path, image), {}, path, image)
+        rois, texts = unpack(path)
+        if rois:
+            return _foreign(imagej.read_rois(rois, image), {}, path, image)
         try:
-            document = orjson.loads(path.read_text(encoding="utf-8-sig"))
+            # QuPath writes NaN for a missing measurement, which only this parser takes.
+            documents = [json.loads(text.decode("utf-8-sig")) for text in texts]
         except UnicodeDecodeError:
             raise RefusedError("it is not GeoJSON in UTF-8, nor named .roi or .zip.") from None
-        features = geojson.features_of(document)
-        if isinstance(document, dict) and _OURS in document:
-            return _from_ours(document[_OURS], features)
+        features = [feature for each in documents for feature in geojson.features_of(each)]
+        if isinstance(documents[0], dict) and _OURS in documents[0]:
+            return _from_ours(documents[0][_OURS], features)
         shapes = [shape for feature in features for shape in _from_qupath(feature)]
         return _foreign(shapes, dict(map(geojson.classification, features)), path, image)
 
@@ -106,16 +110,10 @@ def _from_qupath(feature: geojson.Json) -> list[Shape]:
     return list(geojson.shapes_of(feature["geometry"], str(name or "")))
 
 
-def _from_imagej(path: Path, image: Image | None) -> list[Shape]:
-    rois = imagej.read_rois(path, MAX_DRAWING_BYTES)
-    named = zip(rois, imagej.class_names(rois), strict=True)
-    return [shape for roi, name in named for shape in imagej.shapes_of(roi, name, image)]
-
-
 def _foreign(
     shapes: list[Shape], colors: dict[str, Any], path: Path, image: Image | None
 ) -> Drawing:
-    nameless = "unclassified" if any(shape.class_name for shape in shapes) else path.stem
+    nameless = "unclassified" if any(shape.class_name for shape in shapes) else stem_of(path)
     shapes = [
         shape if shape.class_name else replace(shape, class_name=nameless) for shape in shapes
     ]

@@ -5,6 +5,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 import orjson
+import shapely
 from numpy.typing import NDArray
 
 from chromacell.atomic import atomic_path
@@ -16,6 +17,8 @@ from chromacell.shapes import Shape
 Json: TypeAlias = dict[str, Any]
 
 MISSING_CORE = "Missing core*"
+
+_QUPATH_GRID = 0.01  # it rounds every vertex to this, which could make rings cross again
 
 
 def write_features(path: PathLike, features: Iterable[Json], **members: Any) -> None:
@@ -31,23 +34,21 @@ def write_features(path: PathLike, features: Iterable[Json], **members: Any) -> 
 def cell_feature(
     label: int, t: int, z: int, polygons: list[Polygon], pixel_class: PixelClass | None
 ) -> Json:
-    single = len(polygons) == 1
-    geometry = ("Polygon", polygons[0]) if single else ("MultiPolygon", polygons)
-    return _feature(geometry, t, z, pixel_class, objectType="detection", name=str(label))
+    return _feature(_area(polygons), t, z, pixel_class, objectType="detection", name=str(label))
 
 
 def shape_feature(shape: Shape, pixel_class: PixelClass | None, **properties: Any) -> Json:
     """Describe a shape as an annotation. One that is not on a YX plane is seen from above."""
-    rings = [
+    outline, *holes = (
         np.ascontiguousarray(ring[:, [3, 2]] + 0.5) for ring in (shape.outline(), *shape.holes)
-    ]
+    )
     geometry: tuple[str, Any]
-    if shape.kind == "pixels" or len(rings[0]) < (2 if shape.is_stroke else 3):
-        geometry = "MultiPoint", rings[0]
-    elif shape.is_stroke:
-        geometry = "LineString", rings[0]
+    if shape.kind == "pixels" or np.ptp(outline, axis=0).max() <= _QUPATH_GRID:
+        geometry = "MultiPoint", outline
+    elif shape.is_stroke or not (polygons := _valid_polygons(outline, holes)):
+        geometry = "LineString", outline
     else:
-        geometry = "Polygon", [np.concatenate([ring, ring[:1]]) for ring in rings]
+        geometry = _area(polygons)
     t, z = (max(round(float(at)), 0) for at in shape.vertices[0, :2])
     return _feature(geometry, t, z, pixel_class, objectType="annotation", **properties)
 
@@ -99,6 +100,25 @@ def shapes_of(geometry: Json | None, name: str, plane: Json | None = None) -> It
             yield Shape("polygon", outer, name, holes=tuple(holes))
     else:
         raise RefusedError(f"it holds a geometry of type {kind!r}, which GeoJSON does not have.")
+
+
+def _area(polygons: list[Polygon]) -> tuple[str, Any]:
+    return ("Polygon", polygons[0]) if len(polygons) == 1 else ("MultiPolygon", polygons)
+
+
+def _valid_polygons(outline: NDArray[Any], holes: list[NDArray[Any]]) -> list[Polygon]:
+    """Cover what a shape does with rings that never cross, as QuPath's geometry library demands."""
+    area = shapely.difference(
+        _filled(outline), shapely.union_all([*map(_filled, holes)]), grid_size=_QUPATH_GRID
+    )
+    parts = [part for part in shapely.get_parts(area) if part.area]
+    return [[*map(shapely.get_coordinates, shapely.get_rings(part))] for part in parts]
+
+
+def _filled(ring: NDArray[Any]) -> Any:
+    """Fill a ring by the even-odd rule, as `Shape.covers` does."""
+    mended = shapely.make_valid(shapely.Polygon(ring if len(ring) > 2 else None))
+    return shapely.MultiPolygon([p for p in shapely.get_parts(shapely.get_parts(mended)) if p.area])
 
 
 def _feature(

@@ -3,23 +3,22 @@
 import re
 import zipfile
 from collections.abc import Iterable, Iterator
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from roifile import ROI_SUBTYPE, ROI_TYPE, ImagejRoi
+from roifile import ROI_OPTIONS, ROI_SUBTYPE, ROI_TYPE, ImagejRoi
 
 from chromacell.atomic import atomic_path
 from chromacell.image import Image
-from chromacell.io.errors import PathLike, RefusedError
+from chromacell.io.errors import PathLike
 from chromacell.io.shapes.rings import Polygon, nest, on_plane
 from chromacell.model.classes import PixelClass
 from chromacell.shapes import Shape
 
 _MOVE_TO, _LINE_TO, _QUAD_TO, _CUBIC_TO, _CLOSE = range(5)
 _POINTS_OF_STEP = {_MOVE_TO: 1, _LINE_TO: 1, _QUAD_TO: 2, _CUBIC_TO: 3, _CLOSE: 0}
-_POINTS_ON_CURVE = 16
+_POINTS_ON_CURVE, _POINTS_ON_SPLINE = 16, (100, 100_000)
 _LARGEST_SHORT = 32767
 _AUTOMATIC_NAME = r"\d{4,}(-\d{4,}){1,2}(-\d+)?"
 _OPEN_LINES = (ROI_TYPE.POLYLINE, ROI_TYPE.FREELINE, ROI_TYPE.ANGLE)
@@ -39,7 +38,7 @@ def cell_roi(
     pixel_class: PixelClass | None,
     stack_shape: tuple[int, ...],
 ) -> ImagejRoi:
-    """Make a cell's ROI, named for its number. `stack_shape` counts time points and depths."""
+    """Make a cell's ROI, named for its number. `stack_shape` counts times, depths and channels."""
     rings = [ring[:-1] for polygon in polygons for ring in polygon]
     corners = rings[0] if len(rings) == 1 else np.concatenate(rings)
     low = corners.min(axis=0)
@@ -51,10 +50,13 @@ def cell_roi(
     else:  # a composite has holes and parts, and its floats reach across a slide
         roi.roitype, roi.multi_coordinates = ROI_TYPE.RECT, np.concatenate([*map(_path, rings)])
         roi.shape_roi_size = len(roi.multi_coordinates)
-    if max(stack_shape) > 1:
+    if max(stack_shape[:2]) > 1:
         roi.name += f"-t{t + 1}-z{z + 1}"
-        roi.z_position, roi.t_position = z + 1, t + 1
-        roi.position = t + z + 1 if min(stack_shape) == 1 else 0  # a plain stack counts slices
+        # A plain stack counts slices, and ImageJ forgets the slice of a ROI that has both.
+        if sum(size > 1 for size in stack_shape) == 1:
+            roi.position = t + z + 1
+        else:
+            roi.z_position, roi.t_position = z + 1, t + 1
     if pixel_class is not None:
         roi.stroke_color = bytes.fromhex("ff" + pixel_class.color[1:])
         # roifile counts characters where the format counts UTF-16 units, so emoji cannot go in.
@@ -62,29 +64,16 @@ def cell_roi(
     return roi
 
 
-def read_rois(path: Path, max_bytes: int) -> list[ImagejRoi]:
-    """Read a ROI or a set of them. One that does not hold its name is named for its file."""
-    if path.suffix.lower() == ".roi":
-        contents = [(path.stem, path.read_bytes())]
-    else:
-        with zipfile.ZipFile(path) as archive:
-            entries = [
-                entry
-                for entry in archive.infolist()
-                if re.fullmatch(r"(.*/)?[^./][^/]*\.roi", entry.filename, re.IGNORECASE)
-            ]
-            if sum(entry.file_size for entry in entries) > max_bytes:
-                raise RefusedError(f"its ROIs exceed the limit of {max_bytes >> 20} MiB. Split it.")
-            contents = [(Path(entry.filename).stem, archive.read(entry)) for entry in entries]
-        if not contents:
-            raise RefusedError("it holds no ImageJ ROIs. Save them from the ROI Manager.")
+def read_rois(contents: list[tuple[str, bytes]], image: Image | None) -> list[Shape]:
+    """Read ROIs, each given with the name of its file, which serves if it holds none."""
     rois = [ImagejRoi.frombytes(content) for _, content in contents]
     for roi, (name, _) in zip(rois, contents, strict=True):
         roi.name = roi.name or name
-    return rois
+    named = zip(rois, _class_names(rois), strict=True)
+    return [shape for roi, name in named for shape in _shapes_of(roi, name, image)]
 
 
-def class_names(rois: list[ImagejRoi]) -> list[str]:
+def _class_names(rois: list[ImagejRoi]) -> list[str]:
     """Give each ROI's class: its property, else the name that a user gave it, else its group."""
     taken = {roi.name for roi in rois}
 
@@ -99,7 +88,7 @@ def class_names(rois: list[ImagejRoi]) -> list[str]:
     return [class_name(roi) for roi in rois]
 
 
-def shapes_of(roi: ImagejRoi, name: str, image: Image | None) -> Iterator[Shape]:
+def _shapes_of(roi: ImagejRoi, name: str, image: Image | None) -> Iterator[Shape]:
     if roi.subtype in (ROI_SUBTYPE.TEXT, ROI_SUBTYPE.IMAGE) or roi.roitype == ROI_TYPE.NOROI:
         return
     t, z = _plane(roi, image)
@@ -120,11 +109,39 @@ def shapes_of(roi: ImagejRoi, name: str, image: Image | None) -> Iterator[Shape]
         if roi.counter_positions is not None:  # each point remembers its own slice
             for point, position in zip(points, roi.counter_positions, strict=True):
                 point[:2] = _plane(ImagejRoi(position=int(position)), image) if position else (t, z)
-        yield Shape("pixels", np.floor(points + 0.5), name)
-    elif roi.roitype == ROI_TYPE.LINE or roi.roitype in _OPEN_LINES:
-        yield Shape("line" if roi.roitype == ROI_TYPE.LINE else "path", points, name, width)
+        yield from _counted(np.floor(points + 0.5), roi.counters, name)
     else:
-        yield Shape("polygon", points - (0, 0, 0.5, 0.5), name)
+        is_open = roi.roitype == ROI_TYPE.LINE or roi.roitype in _OPEN_LINES
+        if roi.options & ROI_OPTIONS.SPLINE_FIT:
+            points = on_plane(_spline(points[:, :1:-1], is_open), t, z)
+        if is_open:
+            yield Shape("line" if roi.roitype == ROI_TYPE.LINE else "path", points, name, width)
+        else:
+            yield Shape("polygon", points - (0, 0, 0.5, 0.5), name)
+
+
+def _counted(points: NDArray[Any], counters: NDArray[Any] | None, name: str) -> Iterator[Shape]:
+    """Give each counter of the multi-point tool, which stands for a kind of cell, its own class."""
+    if counters is None or not counters.any():
+        yield Shape("pixels", points, name)
+        return
+    for counter in np.unique(counters):
+        yield Shape("pixels", points[counters == counter], f"counter {counter}")
+
+
+def _spline(nodes: NDArray[Any], is_open: bool) -> NDArray[Any]:
+    """Follow "Fit Spline": a cubic through the nodes, spaced by the root of their distance."""
+    from scipy.interpolate import CubicSpline
+
+    nodes = nodes if is_open else np.vstack([nodes, nodes[:1]])
+    nodes = nodes[np.r_[True, np.diff(nodes, axis=0).any(axis=1)]]
+    if len(nodes) < 3:
+        return nodes
+    lengths = np.hypot(*np.diff(nodes, axis=0).T)
+    along = np.r_[0, np.sqrt(lengths).cumsum()]
+    curve = CubicSpline(along, nodes, bc_type="natural" if is_open else "periodic")
+    count = np.clip(lengths.sum() // 2, *_POINTS_ON_SPLINE)
+    return curve(np.linspace(0, along[-1], int(count)))
 
 
 def _path(ring: NDArray[Any]) -> NDArray[np.float32]:
@@ -161,6 +178,8 @@ def _bezier(controls: list[Any]) -> NDArray[np.float64]:
 def _plane(roi: ImagejRoi, image: Image | None) -> tuple[int, int]:
     if roi.t_position > 0 or roi.z_position > 0 or roi.c_position > 0:
         return max(roi.t_position - 1, 0), max(roi.z_position - 1, 0)
+    if image is None and (ours := re.search(r"-t(\d+)-z(\d+)$", roi.name)):
+        return int(ours[1]) - 1, int(ours[2]) - 1
     # A plain position counts all planes: channels first, then depths, then time points.
     index = max(roi.position - 1, 0)
     if image is None or image.n_times * image.volume_shape[0] == 1:

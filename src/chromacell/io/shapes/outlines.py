@@ -5,7 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from chromacell.image import Array, Image, ImageLike
+from chromacell.errors import InputError
+from chromacell.image import Array, Image, ImageLike, as_image
 from chromacell.io.errors import PathLike
 from chromacell.io.labels.grid import label_grid
 from chromacell.io.shapes import geojson, imagej
@@ -53,8 +54,9 @@ def write_outlines(
     if suffix in (".geojson", ".json"):
         geojson.write_features(path, (geojson.cell_feature(*cell) for cell in cells))
     elif suffix == ".zip":
-        imagej.write_rois(path, (imagej.cell_roi(*cell, grid.shape[:2]) for cell in cells))
+        stack = (*grid.shape[:2], 1 if image is None else as_image(image).sizes.get("C", 1))
+        imagej.write_rois(path, (imagej.cell_roi(*cell, stack) for cell in cells))
     else:
-        raise ValueError(
+        raise InputError(
             f"Cannot write outlines to {path}. End the name in .geojson (QuPath) or .zip (ImageJ)."
         )

@@ -1,5 +1,6 @@
 """The training table: a row per pixel, with its channels and its label."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -8,14 +9,16 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from chromacell.io.errors import PathLike, RefusedError, reading
-from chromacell.io.tables.csv_file import read_table, write_table
-from chromacell.io.tables.csv_text import NO_HEADER
+from chromacell.errors import InputError
+from chromacell.io.errors import PathLike, RefusedError, naming
+from chromacell.io.tables.read import NO_HEADER, read_table
+from chromacell.io.tables.write import write_table
 from chromacell.model.classes import MAX_CLASSES, PixelClass, default_class
 from chromacell.model.samples import Samples
 
 _LABEL_HEADERS = ("label", "labels", "class")
 _COLOR_HEADERS = (("r", "g", "b"), ("red", "green", "blue"))
+_PREFIX = "channel "
 
 
 def write_samples(
@@ -27,30 +30,27 @@ def write_samples(
     """Write samples as CSV. Three channels without names are headed R, G and B."""
     samples = [samples] if isinstance(samples, Samples) else samples
     if not any(len(each.values) for each in samples):
-        raise ValueError(f"Cannot write {path}: there are no samples. Draw some shapes first.")
+        raise InputError(f"Cannot write {path}: there are no samples. Draw some shapes first.")
     values = np.concatenate([each.values for each in samples])
-    count = values.shape[1]
-    headers = list(channel_names) or (list("RGB") if count == 3 else [])
-    keys = tuple(name.strip().casefold() for name in headers)
-    # Reading puts colours in the order R, G, B, which must not reorder channels named for theirs.
-    shuffled = any(keys != colors and set(keys) == set(colors) for colors in _COLOR_HEADERS)
-    if shuffled or not len(keys) == len(set(keys) - {"", *_LABEL_HEADERS}) == count:
-        headers = [f"channel {index}" for index in range(count)]
+    headers = _headers(channel_names or samples[0].channel_names, values.shape[1])
     table = pd.DataFrame(values.astype(np.uint8) if values.dtype == bool else values, None, headers)
     names = {each.value: each.name for each in classes}
     labels = np.concatenate([each.classes for each in samples])
     if unnamed := set(np.unique(labels).tolist()) - names.keys():
-        raise ValueError(f"The samples hold class {min(unnamed)}, which is not among the classes.")
+        raise InputError(f"The samples hold class {min(unnamed)}, which is not among the classes.")
     table["label"] = pd.Series(labels).map(names)
     # Names are numbered as they first appear, so this order keeps the classes' values.
     write_table(path, table.iloc[np.argsort(labels, kind="stable")])
 
 
 def read_samples(path: PathLike) -> tuple[Samples, list[PixelClass]]:
-    """Read a training table. Labels are class numbers, or names, numbered as they first appear."""
+    """Read a training table, whose header names the channels.
+
+    Labels are class numbers, or names, numbered as they first appear.
+    """
     path = Path(path)
     table = read_table(path, _LABEL_HEADERS)
-    with reading(path):
+    with naming(path):
         label, channels = _columns(table)
         if table.empty:
             raise RefusedError("it has a header, but no samples.")
@@ -59,12 +59,31 @@ def read_samples(path: PathLike) -> tuple[Samples, list[PixelClass]]:
     present, counts = np.unique(numbers, return_counts=True)
     samples = Samples(
         name=path.name,
+        channel_names=_channel_names(channels),
         values=_narrowed(values),
         classes=numbers,
         groups=np.arange(len(numbers), dtype=np.int32),
         counts=dict(zip(present.tolist(), counts.tolist(), strict=True)),
     )
     return samples, classes
+
+
+def _headers(names: Sequence[str], count: int) -> list[str]:
+    keys = {name.strip().casefold() for name in names}
+    if not len(names) == len(keys - {"", *_LABEL_HEADERS}) == count:
+        return (
+            list("RGB") if count == 3 and not names else [f"{_PREFIX}{at}" for at in range(count)]
+        )
+    # Reading takes these for the colours of a photograph, which have no names and one order.
+    are_colors = any(keys == set(colors) for colors in _COLOR_HEADERS)
+    return [_PREFIX * are_colors + name for name in names]
+
+
+def _channel_names(headers: list[str]) -> tuple[str, ...]:
+    keys = tuple(header.casefold() for header in headers)
+    if keys in _COLOR_HEADERS or keys == tuple(f"{_PREFIX}{at}" for at in range(len(keys))):
+        return ()
+    return tuple(re.sub(rf"^{_PREFIX}(?=\D)", "", header) for header in headers)
 
 
 def _columns(table: pd.DataFrame) -> tuple[str, list[str]]:
@@ -84,6 +103,8 @@ def _columns(table: pd.DataFrame) -> tuple[str, list[str]]:
             f"its columns are {list(table.columns[:8])}. Head one per channel, such as R, G and B, "
             "and one 'label'."
         )
+    if all(re.fullmatch(rf"{_PREFIX}\d+", name.casefold()) for name in channels):
+        channels.sort(key=lambda name: int(name[len(_PREFIX) :]))
     return label, [by_key[key] for key in colors] if len(colors) == len(channels) else channels
 
 
@@ -99,7 +120,13 @@ def _channel(column: pd.Series) -> NDArray[np.float64]:
 
 
 def _classes(labels: pd.Series) -> tuple[NDArray[np.uint8], list[PixelClass]]:
-    labels = labels.fillna("").astype(str).str.replace(r"\s+", " ", regex=True).str.strip()
+    labels = (
+        labels.astype("string")
+        .fillna("")
+        .astype(str)
+        .str.replace(r"\s+", " ", regex=True)
+        .str.strip()
+    )
     if (unlabelled := (labels == "").to_numpy()).any():
         raise RefusedError(f"sample {unlabelled.argmax() + 1} has no label. Give it one.")
     numbered = labels.str.fullmatch(r"\d{1,9}([.,]0*)?").all()

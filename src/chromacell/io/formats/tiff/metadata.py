@@ -1,10 +1,13 @@
-"""Pixel size and channel names, from wherever each dialect of TIFF keeps them."""
+"""Pixel size, frame interval and channel names, from wherever each dialect of TIFF keeps them."""
 
 import re
 from typing import Any
 from xml.etree import ElementTree
 
-from chromacell.io.formats.units import micrometres
+import numpy as np
+
+from chromacell.io.formats.tiff import micro_manager
+from chromacell.io.formats.units import micrometres, seconds, usual_interval
 
 _RESOLUTION_UNITS = {2: "inch", 3: "cm", 4: "mm", 5: "um"}
 _TIFFFILE_AS_IMAGEJ = "1.11a"
@@ -12,15 +15,10 @@ _TIFFFILE_AS_IMAGEJ = "1.11a"
 
 def spacing(tiff: Any, series: Any) -> dict[str, float | None]:
     page = series.keyframe
-    if (pixels := _ome_pixels(tiff, series)) is not None:
-        return {
-            axis: micrometres(
-                pixels.get(f"PhysicalSize{axis}"), pixels.get(f"PhysicalSize{axis}Unit", "um")
-            )
-            for axis in "ZYX"
-        }
     if tiff.is_lsm:
-        return {axis: micrometres(tiff.lsm_metadata.get(f"VoxelSize{axis}"), "m") for axis in "ZYX"}
+        lsm = tiff.lsm_metadata
+        sizes = {axis: micrometres(lsm.get(f"VoxelSize{axis}"), "m") for axis in "ZYX"}
+        return sizes | {"T": seconds(lsm.get("TimeIntervall"), "s")}
     if tiff.is_svs and (found := re.search(r"\bMPP\s*=\s*(\d*[.,]?\d+)", page.description)):
         return dict.fromkeys("YX", micrometres(found[1].replace(",", "."), "um"))
     imagej = tiff.imagej_metadata or {}
@@ -28,17 +26,26 @@ def spacing(tiff: Any, series: Any) -> dict[str, float | None]:
     sizes = {
         "Y": micrometres(_pixel_length(page, "YResolution"), imagej.get("yunit", unit)),
         "X": micrometres(_pixel_length(page, "XResolution"), unit),
+        "T": seconds(imagej.get("finterval"), imagej.get("tunit", "s")),
     }
     if "unit" in imagej:
         # ImageJ itself leaves out a step of exactly 1.
         default = 1 if sizes["X"] and imagej.get("ImageJ") != _TIFFFILE_AS_IMAGEJ else None
         sizes["Z"] = micrometres(imagej.get("spacing", default), imagej.get("zunit", unit))
-    return sizes
+    return sizes | {axis: size for axis, size in _own_spacing(tiff, series).items() if size}
 
 
 def channel_names(tiff: Any, series: Any) -> list[str]:
-    if (pixels := _ome_pixels(tiff, series)) is not None:
-        return [channel.get("Name", "") for channel in pixels.findall("{*}Channel")]
+    if series.kind == "qpi":
+        return [_xml(page.description).findtext("Name", "") for page in series]
+    if series.kind == "scn":
+        return [
+            each.get("name", "") for each in _leica_image(tiff, series).iterfind(".//{*}channel")
+        ]
+    if tiff.is_lsm:
+        return list((tiff.lsm_metadata.get("ChannelColors") or {}).get("ColorNames", []))
+    if names := _micro_manager_summary(tiff).get("ChNames"):
+        return list(names)
     imagej = tiff.imagej_metadata or {}
     labels, count = imagej.get("Labels"), imagej.get("channels", 0)
     # ImageJ labels planes. The labels name channels only if they repeat through the stack.
@@ -47,17 +54,61 @@ def channel_names(tiff: Any, series: Any) -> list[str]:
     return []
 
 
+def position_names(tiff: Any) -> list[str]:
+    summary = _micro_manager_summary(tiff)
+    listed = summary.get("StagePositions") or summary.get("InitialPositionList") or []
+    return [str(position.get("Label", "")) for position in listed]
+
+
+def is_leica_macro(tiff: Any, series: Any) -> bool:
+    """Tell whether a series of an SCN file is the picture that spans the whole slide."""
+    whole = _xml(tiff.pages.first.description).findall("{*}collection")[0]
+    view = _leica_image(tiff, series).findall("{*}view")[0]
+    return all(view.get(size) == whole.get(size) for size in ("sizeX", "sizeY"))
+
+
+def _own_spacing(tiff: Any, series: Any) -> dict[str, float | None]:
+    """Give what a dialect keeps in a place of its own."""
+    if series.kind == "scn":
+        view = _leica_image(tiff, series).findall("{*}view")[0].attrib
+        page = series.keyframe
+        sizes: dict[str, Any] = {
+            "Y": int(view["sizeY"]) / page.imagelength,
+            "X": int(view["sizeX"]) / page.imagewidth,
+            "Z": view.get("spacingZ"),
+        }
+        return {axis: micrometres(size, "nm") for axis, size in sizes.items()}
+    if series.kind == "stk":
+        stk = tiff.stk_metadata
+        unit = stk.get("CalibrationUnits") if stk.get("SpatialCalibration") else None
+        sizes = {axis: micrometres(stk.get(f"{axis}Calibration"), unit) for axis in "YX"}
+        step = micrometres(abs(np.median(stk["ZDistance"])), "um")
+        return sizes | {"Z": step, "T": usual_interval(stk["TimeCreated"].astype(float), "ms")}
+    if tiff.is_micromanager:
+        summary = _micro_manager_summary(tiff)
+        plane = series.keyframe.tags.valueof("MicroManagerMetadata")
+        size = isinstance(plane, dict) and plane.get("PixelSizeUm")
+        return dict.fromkeys(
+            "YX", micrometres(size or summary.get("PixelSize_um"), "um")
+        ) | micro_manager.steps(summary)
+    return {}
+
+
+def _micro_manager_summary(tiff: Any) -> dict[str, Any]:
+    return (tiff.micromanager_metadata or {}).get("Summary", {})
+
+
+def _leica_image(tiff: Any, series: Any) -> ElementTree.Element:
+    shows_it = f".//{{*}}dimension[@ifd='{series.keyframe.index}']"
+    images = _xml(tiff.pages.first.description).iterfind("{*}collection/{*}image")
+    return next(image for image in images if image.find(shows_it) is not None)
+
+
+def _xml(text: str) -> ElementTree.Element:
+    # tifffile has decoded it, so an encoding that it declares no longer holds.
+    return ElementTree.fromstring(re.sub(r"^\s*<\?xml.*?\?>", "", text))
+
+
 def _pixel_length(page: Any, tag: str) -> float | None:
     pixels, units = page.tags.valueof(tag, (0, 0))
     return units / pixels if pixels else None
-
-
-def _ome_pixels(tiff: Any, series: Any) -> ElementTree.Element | None:
-    if series.kind != "ome":
-        return None
-    images = ElementTree.fromstring(tiff.ome_metadata).findall("{*}Image")
-    if len(images) == len(tiff.series):
-        index = next(index for index, other in enumerate(tiff.series) if other is series)
-        return images[index].find("{*}Pixels")
-    named = (image.find("{*}Pixels") for image in images if image.get("Name") == series.name)
-    return next(named, None)

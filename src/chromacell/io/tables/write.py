@@ -1,9 +1,8 @@
-"""Tables as CSV that a spreadsheet opens correctly, and back."""
+"""Tables as CSV that a spreadsheet opens correctly."""
 
 import re
 from collections.abc import Iterable, Iterator
 from itertools import groupby
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,21 +10,12 @@ import orjson
 import pandas as pd
 
 from chromacell.atomic import atomic_path
-from chromacell.io.errors import PathLike, RefusedError, reading, require_content
-from chromacell.io.tables.csv_text import (
-    parse_numbers,
-    read_cells,
-    whole_if_possible,
-    without_empty_rows,
-)
-
-MAX_TABLE_BYTES = 4 << 30
-TEXT_COLUMNS = ("file", "scene", "name", "class", "type", "region")
+from chromacell.errors import InputError
+from chromacell.io.errors import PathLike
 
 # A spreadsheet runs text that starts like a formula, unless an apostrophe comes first. Text that
 # has such an apostrophe already gets one more, so that reading can always take one off.
-_FORMULA = r"'*(?:\s*[=+\-@]|[\t\r])"
-_FOOTERS = ("total", "sum", "mean", "average")
+FORMULA = r"'*(?:\s*[=+\-@]|[\t\r])"
 _ROWS_AT_ONCE = 20_000
 
 
@@ -47,7 +37,7 @@ def write_table(path: PathLike, table: pd.DataFrame | Iterable[pd.DataFrame]) ->
                 file.write(b",".join(map(_text_cell, columns)) + b"\r\n")
             if not part.columns.equals(columns):
                 if strangers := [name for name in part.columns if name not in columns]:
-                    raise ValueError(
+                    raise InputError(
                         f"Cannot write {path}: a part of the table has the columns {strangers}, "
                         "which the first part lacks. Give all parts the same columns."
                     )
@@ -55,36 +45,6 @@ def write_table(path: PathLike, table: pd.DataFrame | Iterable[pd.DataFrame]) ->
             for start in range(0, len(part), _ROWS_AT_ONCE):
                 rows = zip(*_column_runs(part.iloc[start : start + _ROWS_AT_ONCE]), strict=True)
                 file.write(b"\r\n".join(map(b",".join, rows)) + b"\r\n")
-
-
-def read_table(path: PathLike, text_columns: Iterable[str] = TEXT_COLUMNS) -> pd.DataFrame:
-    """Read a table that `write_table` wrote, also after a spreadsheet has saved it again.
-
-    Parameters
-    ----------
-    text_columns
-        Columns that stay text even if they look like numbers, as a file named 007 does.
-    """
-    path = Path(path)
-    require_content(path, MAX_TABLE_BYTES)
-    text = {name.casefold() for name in text_columns}
-    with reading(path):
-        table = read_cells(path, text)
-        known = text | {"label"}
-        table = table.rename(columns=lambda name: name.lower() if name.lower() in known else name)
-        if not table.columns.is_unique:
-            raise RefusedError("two of its headers differ only in letter case. Rename one.")
-        if "label" in table and len(table) and str(table.iat[-1, 0]).casefold() in _FOOTERS:
-            table = table.iloc[:-1].copy()  # a spreadsheet's sum is not one more cell
-        for name in table.columns:
-            if name not in text:
-                table[name] = parse_numbers(table[name])
-            if isinstance(table[name].dtype, pd.StringDtype | np.dtypes.ObjectDType):
-                values = table[name].dropna().unique()
-                table[name] = table[name].map({each: _plain_text(each) for each in values})
-        if "label" in table:
-            table["label"] = whole_if_possible(table["label"])
-    return without_empty_rows(table).rename(columns=_plain_text).reset_index(drop=True)
 
 
 def _column_runs(table: pd.DataFrame) -> Iterator[list[bytes]]:
@@ -114,12 +74,8 @@ def _text_cells(column: pd.Series) -> list[bytes]:
 
 def _text_cell(value: Any) -> bytes:
     text = str(value)
-    if not isinstance(value, int | float | np.number) and re.match(_FORMULA, text):
+    if not isinstance(value, int | float | np.number) and re.match(FORMULA, text):
         text = "'" + text
     if re.search(r'[",;\t\r\n]|^\s|\s$', text):
         text = '"' + text.replace('"', '""') + '"'
     return text.encode(errors="replace")
-
-
-def _plain_text(text: Any) -> Any:
-    return text[1:] if isinstance(text, str) and re.match("'" + _FORMULA, text) else text
