@@ -1,6 +1,6 @@
 """Folders and slides, end to end, beside a script of the forest and beside decoding alone.
 
-python -m tests.benchmarks.batch [--smears 500] [--gigapixels 1] [--only folder slide help]
+python -m tests.benchmarks.batch [--smears 500] [--gigapixels 1] [--only folder plate slide help]
 """
 
 import argparse
@@ -11,6 +11,7 @@ import sys
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -23,7 +24,9 @@ from skimage.measure import regionprops_table
 
 import chromacell as cc
 from chromacell.threads import thread_count
+from tests import scenes
 from tests.benchmarks import protocol
+from tests.io import microscopes
 from tests.shared_data import DATA
 
 PEER_SMEARS = 6
@@ -122,6 +125,62 @@ def folder_table(work, count):
     print(f"\nThe command on one smear takes {start_up[0]:.1f} s ({start_up[1]:.1f} s of CPU).")
 
 
+def one_tiff(folder, fields):
+    with tifffile.TiffWriter(folder / "plate.ome.tif") as tiff:
+        for field in fields:
+            tiff.write(field, photometric="minisblack", metadata={"axes": "CYX"})
+
+
+def file_per_channel(folder, fields):
+    for at, field in enumerate(fields):
+        for number, plane in enumerate(field, 1):
+            tifffile.imwrite(folder / f"s{at}_w{number}.tif", plane)
+
+
+def by_name(fields):
+    return {f"s{at}": field for at, field in enumerate(fields)}
+
+
+PLATES = {
+    "OME-Zarr": lambda folder, fields: microscopes.zarr_plate(folder / "p.zarr", fields, "cyx"),
+    "one OME-TIFF": one_tiff,
+    "OME-TIFFs with a companion": lambda folder, fields: microscopes.ome_set(
+        folder, by_name(fields), "p.companion.ome"
+    ),
+    "Micro-Manager": lambda folder, fields: microscopes.micro_manager_stacks(
+        folder, by_name(fields[:, None]), ["a", "b", "c"]
+    ),
+    "a file per channel": file_per_channel,
+}
+
+
+def plate_table(work):
+    """Time plates of small fields, in which any cost of finding a field shows."""
+    fields = np.array([np.moveaxis(scenes.picture(seed), -1, 0) for seed in range(960)])
+
+    def run(write, count):
+        shutil.rmtree(folder := work / "plate", ignore_errors=True)
+        folder.mkdir()
+        write(folder, fields[:count])
+        job = partial(
+            cc.segment_files, folder, scenes.model(), folder / "out", nucleus=scenes.NUCLEI
+        )
+        times = timed(job)
+        assert [each.status for each in cc.Results(folder / "out").images] == ["done"] * count
+        return np.array(times)
+
+    print("\n## Plates of 96 × 128 fields, with cells, once the kernels are loaded\n")
+    print("| Stored as | 96 fields (s) | 960 fields (s) | ratio | by CPU |\n" + "|---" * 5 + "|")
+    run(file_per_channel, 4)
+    for name, write in PLATES.items():
+        before, large, after = (run(write, count) for count in (96, 960, 96))
+        small = (before + after) / 2
+        ratio, by_cpu = large / small
+        print(
+            f"| {name} | {small[0]:.1f} | {large[0]:.1f} | {ratio:.1f} | {by_cpu:.1f} |", flush=True
+        )
+
+
 def make_slide(path, gigapixels):
     """Write a JPEG-tiled slide with no pyramid, all tissue, from crops of the H&E tiles."""
     side = max(round(math.sqrt(gigapixels * 1e9) / TILE), 1) * TILE
@@ -216,13 +275,15 @@ def main(arguments=()):
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--smears", type=int, default=500)
     parser.add_argument("--gigapixels", type=float, default=1.0)
-    parser.add_argument("--only", nargs="+", default=["help", "folder", "slide"])
+    parser.add_argument("--only", nargs="+", default=["help", "folder", "plate", "slide"])
     options = parser.parse_args(arguments)
     with tempfile.TemporaryDirectory() as work:
         if "help" in options.only:
             help_table()
         if "folder" in options.only:
             folder_table(Path(work), options.smears)
+        if "plate" in options.only:
+            plate_table(Path(work))
         if "slide" in options.only:
             slide_table(Path(work), options.gigapixels)
 

@@ -1,6 +1,8 @@
 """Reading and writing, each beside a peer or its limit."""
 
 import statistics
+import subprocess
+import sys
 import tempfile
 import time
 from collections import deque
@@ -9,8 +11,10 @@ from itertools import cycle, islice
 from pathlib import Path
 
 import dask.array
+import imagecodecs
 import imageio.v3
 import numpy as np
+import openslide
 import pandas as pd
 import roifile
 import tifffile
@@ -22,10 +26,17 @@ from skimage.segmentation import mark_boundaries
 import chromacell as cc
 from chromacell.io.lazy import regions
 from chromacell.threads import map_threads, thread_count
+from tests.io import slides
 from tests.shared_data import DATA
 
 SLIDE_SIDE, BOX, HALO = 8192, 1024, 64
 ROUNDS = 3
+STREAMED = """
+import sys, chromacell as cc
+from tests.benchmarks.files import stream
+stream(cc.read(sys.argv[1]).data)
+print(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
+"""
 
 
 def compare(task: str, ours: Callable, peers: dict[str, Callable], clock: Callable) -> None:
@@ -51,7 +62,8 @@ def discs(count: int) -> np.ndarray:
 def stream(array) -> None:
     def read(box):
         grown = (slice(max(along.start - HALO, 0), along.stop + HALO) for along in box)
-        return np.asarray(array[tuple(grown)]).shape
+        pixels = array[tuple(grown)]
+        return pixels.compute().shape if hasattr(pixels, "compute") else pixels.size
 
     deque(map_threads(read, regions(array.shape[:2], (BOX, BOX))), maxlen=0)
 
@@ -85,6 +97,51 @@ def reading(folder: Path, smears: list[Path]):
             "dask": lambda: through(dask.array.from_zarr),
         },
     )
+
+
+def philips_slide(path: Path, smears: list[Path], side: int, share_missing: float = 0) -> Path:
+    tiles = [imagecodecs.jpeg8_encode(cc.read(each).data[:256, :256].copy()) for each in smears]
+    count = (side // 256) ** 2
+    missing = np.random.default_rng(0).random(count) < share_missing
+    chosen = (b"" if gone else tile for gone, tile in zip(missing, cycle(tiles)))
+    return slides.philips_of_tiles(path, chosen, (side, side, 3), 256)
+
+
+class OpenSlideAlone:
+    """Gives what ``read_region`` does, and converts nothing."""
+
+    def __init__(self, path: Path) -> None:
+        self.slide = openslide.OpenSlide(path)
+        self.shape = self.slide.dimensions[::-1]
+
+    def __getitem__(self, box):
+        (top, bottom, _), (left, right, _) = map(slice.indices, box, self.shape)
+        return self.slide.read_region((left, top), 0, (right - left, bottom - top))
+
+
+def through_openslide(folder: Path, smears: list[Path]):
+    mosaic = np.tile(cc.read(smears[0]).data[:256, :256], (28, 28, 1))
+    for name, path in {
+        "a 67-Mpx Philips slide": philips_slide(folder / "full.tiff", smears, SLIDE_SIDE),
+        "one that lacks half its tiles": philips_slide(
+            folder / "sparse.tiff", smears, SLIDE_SIDE, 0.5
+        ),
+        "a 51-Mpx Aperio slide in JPEG 2000": slides.aperio_ycbcr(folder, mosaic, 256),
+    }.items():
+        yield (
+            f"Stream {name}",
+            lambda path=path: stream(cc.read(path).data),
+            {"OpenSlide alone": lambda path=path: stream(OpenSlideAlone(path))},
+        )
+
+
+def peak_memory(folder: Path, smears: list[Path]) -> None:
+    """Stream slides of two sizes through OpenSlide, each in a process of its own."""
+    print("\n| Slide through OpenSlide (Mpx) | Peak memory (MiB) |\n|---|---|")
+    for side in (SLIDE_SIDE, 4 * SLIDE_SIDE):
+        path = philips_slide(folder / "large.tiff", smears, side)
+        peak = subprocess.check_output([sys.executable, "-c", STREAMED, path], text=True)
+        print(f"| {side**2 / 1e6:.0f} | {int(peak) >> 10} |")
 
 
 def writing(folder: Path, smears: list[Path]):
@@ -144,9 +201,11 @@ def main(clock: Callable = time.perf_counter) -> None:
     smears = sorted((DATA / "smears").glob("*.jp*g"))
     print("| Task | Ours (s) | Peer | Peer (s) | Peer / ours |\n|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as folder:
-        for tasks in (reading, writing):
+        for tasks in (reading, through_openslide, writing):
             for task, ours, peers in tasks(Path(folder), smears):
                 compare(task, ours, peers, clock)
+        if sys.platform == "linux":
+            peak_memory(Path(folder), smears)
 
 
 if __name__ == "__main__":
