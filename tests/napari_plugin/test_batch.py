@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import tifffile
+from napari.utils.notifications import notification_manager
 from qtpy.QtCore import Qt
 from qtpy.QtGui import QDesktopServices
 
@@ -82,7 +83,8 @@ def test_an_open_film_with_a_file_per_channel_runs_as_one_with_the_axes_given(wi
     paths = [tmp_path / f"C{number}-film.tif" for number in (1, 2, 3)]
     for path, plane in zip(paths, np.moveaxis(picture(3), -1, 0), strict=True):
         tifffile.imwrite(path, np.stack([plane] * 2))
-    assert "C3-film.tif are one image" in open_images(widget.session.viewer, paths)[0]
+    open_images(widget.session.viewer, paths)
+    assert "C3-film.tif are one image" in notification_manager.records[-1].message
     name_axes(widget.session, widget.session.source, "TCYX")
     choose(widget.inputs.scope, "the open image")
     settle(widget)

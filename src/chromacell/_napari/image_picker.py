@@ -96,8 +96,7 @@ class ImagePicker(QWidget):
         paths, _ = QFileDialog.getOpenFileNames(
             self, "Open images", str(self._panel.folder), filters
         )
-        if groups := open_images(self._session.viewer, paths):
-            self._panel.status.say(" ".join(groups))
+        open_images(self._session.viewer, paths)
 
     def _show(self) -> None:
         sources, source, image = self._session.sources, self._session.source, self._session.image

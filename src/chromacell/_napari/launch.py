@@ -43,6 +43,5 @@ def set_up(
     if demo:
         viewer.open_sample(PLUGIN, "smear")
     with widget.explaining():
-        if groups := open_images(viewer, [os.fspath(path) for path in paths]):
-            widget.status.say(" ".join(groups))
+        open_images(viewer, [os.fspath(path) for path in paths])
     return widget

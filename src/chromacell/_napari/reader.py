@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from napari.components import ViewerModel
 from napari.layers import Layer
+from napari.utils.notifications import show_info, show_warning
 
 from chromacell._napari.image_layers import LayerData, image_layers, labels_layer
 from chromacell.errors import InputError
@@ -32,31 +33,38 @@ def image_reader(path: Paths) -> Callable[[Paths], list[LayerData]] | None:
 
 def read_images(paths: Paths) -> list[LayerData]:
     """Give the layers of every image, with a layer per channel."""
-    return [layer for source in _found(_listed(paths)) for layer in _layers(source)]
+    layers, problems = _all_layers(_listed(paths))
+    if problems and not layers:
+        raise InputError(problems)
+    if problems:
+        show_warning(problems)
+    return layers
 
 
-def open_images(viewer: ViewerModel, paths: Sequence[str | Path]) -> list[str]:
-    """Open files with our reader, and say which were taken for one image.
+def open_images(viewer: ViewerModel, paths: Sequence[str | Path]) -> None:
+    """Open files with our reader. A bad one does not stop the others, and is named at the end."""
+    layers, problems = _all_layers(list(map(Path, paths)))
+    for layer in layers:
+        viewer.add_layer(Layer.create(*layer))
+    if problems:
+        raise InputError(problems)
 
-    A bad one does not stop the others, and is named at the end.
-    """
-    from chromacell.io.images.find import describe_groups
 
-    sources, problems = _found(list(map(Path, paths))), []
-    for source in sources:
+def _all_layers(paths: list[Path]) -> tuple[list[LayerData], str]:
+    """Give the layers of the images that can be read, and a line for each that cannot."""
+    layers, problems = [], []
+    for source in _found(paths):
         try:
-            for layer in _layers(source):
-                viewer.add_layer(Layer.create(*layer))
+            layers += _layers(source)
         except (InputError, OSError) as error:
             problems.append(str(error))
-    if problems:
-        raise InputError("\n".join(problems))
-    return describe_groups(sources)
+    return layers, "\n".join(problems)
 
 
 def _found(paths: list[Path]) -> list["ImageSource"]:
+    """Find the images, and say which files were taken for one."""
     from chromacell.io.formats.detect import is_image
-    from chromacell.io.images.find import find_images
+    from chromacell.io.images.find import describe_groups, find_images
 
     sources = find_images(paths)
     if len(sources) > _MOST_IMAGES and any(path.is_dir() and not is_image(path) for path in paths):
@@ -64,6 +72,8 @@ def _found(paths: list[Path]) -> list["ImageSource"]:
             f"{paths[0]} holds {len(sources):,} images, and at most {_MOST_IMAGES} open together. "
             "Open a few to draw on, and run the whole folder in “Batch”."
         )
+    for line in describe_groups(sources):
+        show_info(line)
     return sources
 
 

@@ -66,7 +66,8 @@ def _read(slide: Any, level: int, corner: tuple[int, int], region: Region) -> ND
     _read_region(slide, bgra.ctypes.data, x, y, level, width, height)
     if error := lowlevel.get_error(slide):
         raise lowlevel.OpenSlideError(error)
-    rgb, clear = cv2.cvtColor(bgra, cv2.COLOR_BGRA2RGB), ~cv2.extractChannel(bgra, 3)
+    rgb = cv2.cvtColor(bgra, cv2.COLOR_BGRA2RGB)
+    clear = cv2.bitwise_not(cv2.extractChannel(bgra, 3))
     if cv2.hasNonZero(clear):
         # The colours are premultiplied, and OpenSlide reads only transmitted light: add white.
         cv2.add(rgb, cv2.cvtColor(clear, cv2.COLOR_GRAY2RGB), rgb)
