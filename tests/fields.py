@@ -39,3 +39,27 @@ def scribbles(truth):
         annotation[ndimage.binary_erosion(truth == value, plane)] = value
     annotation[..., np.arange(truth.shape[-2]) % 13 > 1, :] = 0
     return annotation
+
+
+def dim_film(frames=4, shape=(256, 320), seed=0, dim=1.0, bright=8.0):
+    """Paint noisy frames of mottled nuclei, and give them with their labels, as (t, y, x).
+
+    Half of each nucleus lies `dim` standard deviations of the noise above the background, and the
+    rest up to about `bright`.
+    """
+    rng = np.random.default_rng(seed)
+    y, x = np.indices(shape)
+    labels, film = np.zeros((frames, *shape), np.int32), np.empty((frames, *shape), np.uint16)
+    places = np.argwhere((y % 64 == 32) & (x % 64 == 32))
+    for t in range(frames):
+        for number, place in enumerate(rng.permutation(places)[: len(places) * 2 // 3], 1):
+            top, left = place + rng.uniform(-9, 9, 2)
+            turned = (x - left + 1j * (y - top)) * np.exp(1j * rng.uniform(0, np.pi))
+            inside = np.hypot(turned.real / rng.uniform(18, 26), turned.imag / rng.uniform(14, 19))
+            labels[t][inside < 1] = number
+        mottle = ndimage.gaussian_filter(rng.normal(size=shape), 4)
+        strength = np.r_[0, rng.uniform(0.7, 1.3, len(places))][labels[t]]
+        signal = strength * (dim + bright * (mottle / mottle.std()).clip(0, 1.5) / 1.5)
+        signal = ndimage.gaussian_filter(signal, 1)
+        film[t] = 200 + 10 * (signal + rng.normal(size=shape) * np.sqrt(1 + signal / 10))
+    return film, labels
