@@ -12,6 +12,7 @@ import numpy as np
 import chromacell as cc
 from chromacell.classifiers.color.engine import forget_tables
 from chromacell.classifiers.hue import engine as hue_engine
+from chromacell.classifiers.hue.kernels import byte_rule
 from chromacell.learning import som
 from tests.benchmarks.protocol import blood_draw, load_set, median_seconds, smear_mosaic
 from tests.shared_data import DATA
@@ -45,7 +46,7 @@ def cold_lvq(model, image):
 
 
 def cold_hue(image):
-    for cached in som._trained_map, hue_engine._arcs, hue_engine._difference_table:
+    for cached in som._map_fields, hue_engine._arcs, hue_engine._difference_table, byte_rule:
         cached.cache_clear()
     return moved_threshold(image)
 

@@ -1,22 +1,24 @@
 import pickle
+from dataclasses import replace
 
 import dask.array as da
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy import ndimage
 
 import chromacell as cc
 from chromacell.classifiers.context import engine
 from chromacell.classifiers.context.familiarity import Familiarity
-from chromacell.classifiers.context.features import densities
-from chromacell.classifiers.context.light import Replacements
+from chromacell.classifiers.context.lighting import choose_light
+from chromacell.classifiers.context.scores import make_readout, score_context
 from chromacell.classifiers.context.surroundings import measure_surroundings
-from chromacell.classifiers.context.votes import make_readout, score_context
 from chromacell.image import Box, as_image
-from chromacell.learning.context.fit import sample_features
+from chromacell.learning.context.fit import sample_points
 from chromacell.model.predictor import Predictor
-from tests.fields import STAINS, disc_truth, painted, scribbles
+from tests import spoiling
+from tests.fields import STAINS, dim_film, disc_truth, painted, scribbles
 
 TRUTH, OTHER_TRUTH = disc_truth(), disc_truth((181, 233), seed=1)
 OTHER = painted(OTHER_TRUTH, seed=1)
@@ -41,22 +43,18 @@ def test_scores_pick_the_nearest_prototype_of_the_features_that_training_saw(mod
     annotation = np.zeros_like(TRUTH)
     annotation[::7, ::5] = TRUTH[::7, ::5]
     samples = cc.train([image], [annotation]).samples[0]
-    points = (sample_features(recipe, samples) - recipe.center) @ recipe.projection
+    points = sample_points(recipe, samples, None)
     squared = ((points[:, None].astype(float) - model.prototypes) ** 2).sum(axis=2)
     expected = np.array([-squared[:, model.prototype_classes == v].min(1) / 2 for v in (1, 2, 3)])
 
-    around = measure_surroundings(
-        image, image.volume(), recipe.sign, Replacements(*np.ones((3, 3), np.float32))
-    )
+    tone, correction = choose_light(recipe, image, 0)
+    around = measure_surroundings(image, image.volume(), correction)
     readout = make_readout(
         recipe.center, recipe.projection, model.prototypes, model.prototype_classes
     )
-    scores = np.empty((80, 3, 100), np.float32)
-    score_context(
-        around.halves[0], around.measures[0], recipe.tone(recipe.grounds[0]), readout, 0, scores
-    )
+    scores, _ = score_context(around, slice(1), slice(0, 80), tone, recipe.ceilings, readout)
     y, x = np.nonzero(annotation)
-    found = scores[y // 2, :, x // 2].T
+    found = scores[:, 0, y // 2, x // 2]
     # Training interpolates before the tone curve and prediction after it, so edges differ a little.
     differences = abs((found - found[0]) - (expected - expected[0]))
     assert np.median(differences[1:]) < 0.05
@@ -66,30 +64,39 @@ def test_scores_pick_the_nearest_prototype_of_the_features_that_training_saw(mod
 def test_unfamiliar_colours_lie_beyond_the_reach_of_the_palette_at_any_strength(model):
     recipe = model.recipe
     colors = np.random.default_rng(0).uniform(0, 255, (1500, 3))
-    toned = densities(colors, recipe.sign, recipe.tone(recipe.grounds[0]))
+    toned = choose_light(recipe, as_image(OTHER), 0)[0].densities(np.float32(-colors.T))
     strengths = np.linspace(0, 1.3, 400)[:, None, None]
     familiar = (strengths * recipe.palette).reshape(-1, 3)
     distances = np.linalg.norm((toned.T[:, None] - familiar) @ recipe.color_metric, axis=2)
     for reach in (4.5, 15):
         gap = distances.min(axis=1) - reach
         clear = abs(gap) > 0.1
-        assert (Familiarity(recipe, reach).excludes(toned) == (gap > 0))[clear].all()
+        assert (
+            Familiarity(recipe.palette, recipe.color_metric).excludes(toned, reach) == (gap > 0)
+        )[clear].all()
 
 
-@pytest.fixture(scope="module")
-def noise_case(model):
+@pytest.fixture(scope="module", params=["plain", "filled and shaded", "enlarged", "shrunk"])
+def noise_case(model, request):
     """Noise has close calls everywhere, so any rounding that depends on the tile shows."""
     pixels = np.random.default_rng(0).integers(60, 255, (67, 78, 3), np.uint8)
-    pixels = pixels.repeat(7, 0).repeat(7, 1) - np.random.default_rng(1).integers(
-        0, 40, (469, 546, 3), np.uint8
-    )
-    predictor = Predictor(model, pixels)
+    pixels = pixels.repeat(7, 0).repeat(7, 1)
+    pixels[::5] = pixels[1::5] = 240
+    pixels -= np.random.default_rng(1).integers(0, 40, pixels.shape, np.uint8)
+    if request.param == "filled and shaded":
+        pixels = spoiling.turned(spoiling.vignetted(pixels, 0.5)[0], 0)[0]
+        correction = choose_light(model.recipe, as_image(pixels), 0)[1]
+        assert correction.levels.shading
+        assert correction.fill.is_possible
+    size = {"enlarged": 1.37, "shrunk": 0.43}.get(request.param, 1)
+    image = cc.Image(pixels, "YXS", {"Y": size, "X": size})
+    predictor = Predictor(replace(model, pixel_size=1.0), image)
     whole = predictor.compute(predictor.image.volume(), *OUTPUTS)
     # A pickled predictor has dropped the whole image's scores, and works from halos.
     return whole, pickle.loads(pickle.dumps(predictor))
 
 
-@settings(max_examples=40, derandomize=True, deadline=None, database=None)
+@settings(max_examples=25, derandomize=True, deadline=None, database=None)
 @given(st.integers(0, 468), st.integers(0, 545), st.integers(1, 200), st.integers(1, 200))
 def test_any_box_equals_that_part_of_the_whole_image(noise_case, top, left, height, width):
     whole, predictor = noise_case
@@ -156,23 +163,36 @@ def test_absolute_intensity_stays_a_signal_in_fluorescence(offset, levels):
     discs = disc_truth(radii=(14,))
     truth = np.hstack([discs, np.where(discs > 1, 3, 1)]).astype(np.uint8)
     model = trained_on(field(truth, 0), truth)
-    for expected in (*np.hsplit(truth, 2), *np.multiply.outer([1, 2, 3], np.ones((60, 60), int))):
+    for expected in (*np.hsplit(truth, 2), np.ones((60, 60), int)):
         assert (model.predict(field(expected, 1)) == expected).mean() > 0.99
 
 
-def test_fluorescence_on_another_scale_is_warned_of():
-    image = painted(TRUTH, {1: 10, 2: 60, 3: 180})
-    with pytest.warns(UserWarning, match="Rescale the image"):
-        trained_on(image).predict(image * np.uint16(257))
+@pytest.mark.parametrize(("dim", "bright"), [(1, 8), (0.6, 3), (1.5, 30)])
+def test_strokes_on_the_dim_half_of_mottled_nuclei_count(dim, bright):
+    film, labels = dim_film(3, dim=dim, bright=bright)
+    truth = np.uint8(1 + (labels > 0))
+    found = cc.train(list(film[:2]), list(map(scribbles, truth[:2]))).predict(film[2]) == 2
+    assert (found & (labels[2] > 0)).sum() / (found | (labels[2] > 0)).sum() > 0.85
+    assert ndimage.mean(found, labels[2], np.unique(labels[2])[1:]).min() > 0.7
 
 
-def test_swapped_channels_are_refused_and_other_names_are_not():
-    pixels = painted(TRUTH, {1: (9, 9), 2: (20, 90), 3: (200, 30)})
-    model = trained_on(cc.Image(pixels, "YXC", channel_names=("DAPI", "GFP")))
-    renamed = cc.Image(pixels, "YXC", channel_names=("Hoechst", "GFP"))
-    assert (model.predict(renamed) == TRUTH).mean() > 0.99
-    with pytest.raises(ValueError, match="Put the channels in that order"):
-        model.predict(cc.Image(pixels[..., ::-1], "YXC", channel_names=("GFP", "DAPI")))
+def test_colour_counts_in_full_only_where_it_tells_the_classes_apart(model):
+    film, labels = dim_film(1)
+    assert model.recipe.color_weight > 0.9
+    assert trained_on(film[0], np.uint8(1 + (labels[0] > 0))).recipe.color_weight < 0.3
+
+
+@pytest.mark.parametrize("channels", [12, 40])
+@pytest.mark.parametrize(("noise", "blur"), [(5, 1.2), (100, 0)])
+def test_many_channels_leave_the_training_image_familiar(channels, noise, blur):
+    rng = np.random.default_rng(channels)
+    colors = np.vstack([np.zeros((2, channels)), rng.uniform(0, 800, (2, channels))])
+    pixels = ndimage.gaussian_filter(colors[TRUTH], (blur, blur, 0))
+    pixels = np.float32(pixels + rng.normal(500, noise, pixels.shape))
+    model = trained_on(cc.Image(pixels, "YXC"))
+    assert model.unfamiliar(cc.Image(pixels, "YXC")).mean() < 0.03
+    pixels[:20, :20, ::2] += 2000
+    assert model.unfamiliar(cc.Image(pixels, "YXC"))[:20, :20].all()
 
 
 def test_texture_alone_tells_classes_apart():

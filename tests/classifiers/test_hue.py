@@ -4,7 +4,10 @@ import numpy as np
 import pytest
 
 import chromacell as cc
+from tests import spoiling
+from tests.fields import disc_truth, painted
 from tests.published import assert_hue_labels, color_cube
+from tests.shared_data import DATA, needs_data
 
 PICTURE = np.random.default_rng(0).integers(0, 256, (60, 70, 3), np.uint8)
 
@@ -109,3 +112,32 @@ def test_missing_values_are_black_and_unfamiliar():
 def test_grey_input_is_pointed_to_other_methods():
     with pytest.raises(ValueError, match=r"grey.*cluster.*train"):
         cc.hue_som().predict(PICTURE[..., 0])
+
+
+@pytest.mark.parametrize("lamp", [(1, 1, 1), (0.5, 0.6, 0.7), (1, 0.9, 0.6)])
+@pytest.mark.parametrize("dtype", ["u1", "f4"])
+def test_a_model_fitted_to_an_image_tells_pale_cells_from_tinted_glass(lamp, dtype):
+    truth, stains = disc_truth(), {1: (230, 230, 230), 2: (220, 195, 200), 3: (110, 90, 200)}
+    pixels = painted(truth, {v: np.multiply(rgb, lamp) for v, rgb in stains.items()}, 1, dtype)
+    pixels = spoiling.padded(pixels, 0)[0]
+    labels = cc.hue_som(image=pixels).predict(pixels)[:, : truth.shape[1]]
+    assert ((labels == 2) == (truth == 1)).mean() > 0.999
+    assert not set(labels[truth == 2]) & set(labels[truth == 3])
+
+
+def test_given_settings_outrank_fitted_ones_and_a_dark_field_keeps_the_published():
+    smear, dark = (
+        painted(disc_truth()),
+        painted(disc_truth(radii=(14,)), {1: (5, 5, 5), 2: (0, 200, 40)}),
+    )
+    assert cc.hue_som(image=smear, delta_s=0.3).settings["delta_s"] == 0.3
+    assert cc.hue_som(image=dark).fingerprint == cc.hue_som().fingerprint
+    with pytest.raises(cc.InputError, match="is grey"):
+        cc.hue_som(image=smear[..., 0])
+
+
+@needs_data
+def test_real_smears_come_out_as_cells_on_glass():
+    for path in sorted((DATA / "smears").glob("*.jpg")):
+        image = cc.read(path)
+        assert 0.3 < (cc.hue_som(image=image).predict(image) == 2).mean() < 0.85, path.name

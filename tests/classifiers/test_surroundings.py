@@ -3,9 +3,10 @@ import pytest
 from scipy import ndimage
 
 import chromacell as cc
+from chromacell.classifiers.background.levels import ImageStatistics
 from chromacell.classifiers.context import surroundings
-from chromacell.classifiers.context.light import Replacements
-from chromacell.classifiers.context.surroundings import measure_surroundings
+from chromacell.classifiers.context.correction import Correction
+from chromacell.classifiers.filters import weighted_sums
 
 BINOMIAL = np.outer([1, 4, 6, 4, 1], [1, 4, 6, 4, 1]) / 256
 
@@ -46,6 +47,7 @@ def reference_measures(plane):
         double(double(blur(most(halve(peaks, np.max))), eighth), quarter),
         blur(least(quarter)),
         most(least(quarter)),
+        least(most(quarter)),
         blur(grain),
         blur(least(grain)),
         blur(halve(abs(blur(half) - half))),
@@ -53,17 +55,33 @@ def reference_measures(plane):
 
 
 def measures_of(image, sign=1.0):
-    return measure_surroundings(
-        image, image.volume(), sign, Replacements(*np.ones((3, 1), np.float32))
-    ).measures
+    """Give the coarse measures of the only channel, as (measure, z, y, x)."""
+    statistics = ImageStatistics(image, 0)
+    correction = Correction.of(statistics.fill, statistics.levels(sign, False), np.full(1, 100))
+    around = surroundings.measure_surroundings(image, image.volume(), correction, both_signs=True)
+    return around.coarse[:, 0]
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (2, 7), (33, 1), (61, 90), (150, 131)])
 @pytest.mark.parametrize("sign", [1.0, -1.0])
 def test_measures_equal_plain_scipy(shape, sign):
     plane = np.random.default_rng(0).uniform(0, 100, shape)
-    found = measures_of(cc.Image(plane, "YX"), sign)[0, :, 0]
-    np.testing.assert_allclose(found, reference_measures(sign * plane), atol=1e-3)
+    opposite = reference_measures(-sign * plane)[surroundings.EXTREMES]
+    found = measures_of(cc.Image(plane, "YX"), sign)[:, 0]
+    np.testing.assert_allclose(found, reference_measures(sign * plane) + opposite, atol=1e-3)
+
+
+@pytest.mark.parametrize("features", [1, 2, 3, 7])
+def test_weighted_sums_equal_a_matrix_product(features):
+    rng = np.random.default_rng(0)
+    weights, planes, start = (
+        rng.normal(size=shape).astype(np.float32)
+        for shape in [(5, features), (features, 1100), (5, 1100)]
+    )
+    np.testing.assert_allclose(weighted_sums(weights, planes), weights @ planes, atol=1e-5)
+    highest = np.maximum.reduceat(weights @ planes + start, [0, 3, 4])
+    found = weighted_sums(weights, planes, start, np.array([0, 3, 4, 5]))
+    np.testing.assert_allclose(found, highest, atol=1e-5)
 
 
 @pytest.mark.parametrize(("z_step", "planes_reached"), [(2.0, 11), (5.0, 5), (100.0, 1)])
@@ -71,4 +89,4 @@ def test_a_peak_is_seen_through_as_many_planes_as_the_voxel_size_allows(z_step, 
     stack = np.zeros((15, 32, 32))
     stack[7] = 1
     image = cc.Image(stack, "ZYX", {"Z": z_step, "Y": 1, "X": 1})
-    assert measures_of(image)[:, surroundings.NEAR_PEAK, 0, 4, 4].sum() == planes_reached
+    assert measures_of(image)[surroundings.NEAR_PEAK, :, 4, 4].sum() == planes_reached

@@ -1,4 +1,8 @@
-from dataclasses import replace
+import subprocess
+import sys
+from dataclasses import fields, replace
+from pathlib import Path
+from typing import Literal, get_args, get_origin
 
 import numpy as np
 import pytest
@@ -6,6 +10,13 @@ import pytest
 import chromacell as cc
 from chromacell.learning.collect import annotation_shapes, collect_samples
 from chromacell.learning.scoring import held_out_score
+from chromacell.learning.settings import (
+    CHOICE_NAMES,
+    ClusterSettings,
+    EdgeSettings,
+    HueSettings,
+    TrainSettings,
+)
 from chromacell.learning.suggest import most_helpful_spot
 from chromacell.learning.train import learn
 from chromacell.model.classes import default_class
@@ -71,7 +82,7 @@ def test_one_pixel_per_class_is_enough():
         ([IMAGE], [DRAWN * 100.0], {}, "value 300"),
         ([IMAGE], [DRAWN / 2], {}, "value 0.5"),
         ([np.zeros((5, 160, 200))], [DRAWN], {}, "Name its axes"),
-        ([IMAGE, IMAGE[..., 0]], [DRAWN, DRAWN], {}, "image 1 has 3 and image 2 has 1"),
+        ([IMAGE, cc.Image(IMAGE[..., :2], "YXC")], [DRAWN] * 2, {}, "1 has 3 and image 2 has 2"),
         ([IMAGE], [DRAWN], {"class_names": ["a", "b"]}, "2 class names"),
         ([IMAGE], [DRAWN], {"class_names": ["a", "b", "a"]}, "repeat"),
         ([IMAGE], [DRAWN], {"method": "forest"}, "Use one of"),
@@ -115,7 +126,9 @@ def test_one_small_shape_corrects_a_mistake_among_many_large_ones():
 
 def test_damaged_context_is_refused_before_it_reaches_a_kernel():
     samples = samples_of(IMAGE, DRAWN)
-    damaged = replace(samples, context=dict(samples.context, dark=samples.context["dark"][:, :4]))
+    damaged = replace(
+        samples, context=dict(samples.context, measures=samples.context["measures"][:, :, :4])
+    )
     with pytest.raises(ValueError, match="no usable surroundings"):
         learn([damaged], CLASSES)
 
@@ -187,3 +200,38 @@ def test_the_open_background_of_a_full_mask_outweighs_its_slivers():
     mask[2::4, 202::4] = 1
     samples = samples_of(np.indices(mask.shape)[1], mask)
     assert (samples.values[samples.classes == 1] < 200).mean() > 0.5
+
+
+def test_warming_up_leaves_nothing_to_compile(tmp_path):
+    program = """if True:
+        import numpy as np
+        import chromacell as cc
+        from chromacell.classifiers import filters
+        from chromacell.classifiers.context import familiarity, tone, votes
+        from chromacell.learning.warm_up import warm_up
+        from tests import fields, spoiling
+
+        def variants():
+            kernels = (k for m in (filters, familiarity, tone, votes) for k in vars(m).values())
+            return [len(k.signatures) for k in kernels if hasattr(k, "signatures")]
+
+        warm_up()
+        assert set(variants()) == {1}, variants()
+        truth = fields.disc_truth()
+        pixels = spoiling.eyepiece(spoiling.vignetted(fields.painted(truth))[0], 0)[0]
+        stack = cc.Image(np.stack([pixels[..., :2].astype(">u2")] * 3), "ZYXC")
+        for image, classes in (pixels, truth), (stack, np.stack([truth] * 3)):
+            cc.train([image], [fields.scribbles(classes)]).save(PATH)
+            for apply in "predict", "confidence", "unfamiliar":
+                getattr(cc.load_model(PATH), apply)(image, tile=99)
+        assert set(variants()) == {1}, variants()
+    """
+    program = f"PATH = {str(tmp_path / 'model')!r}\n{program}"
+    subprocess.run([sys.executable, "-c", program], check=True, cwd=Path(__file__).parents[2])
+
+
+def test_every_choice_has_a_name_to_show():
+    kinds = (TrainSettings, HueSettings, ClusterSettings, EdgeSettings)
+    types = (field.type for kind in kinds for field in fields(kind))
+    choices = {each for one in types if get_origin(one) is Literal for each in get_args(one)}
+    assert choices | {cc.hue_som().settings["method"]} == set(CHOICE_NAMES)

@@ -8,9 +8,11 @@ import numpy as np
 import pytest
 
 import chromacell as cc
-from chromacell.model.document import VERSION
+from chromacell.learning.collect import collect_samples
+from chromacell.learning.train import learn
 from chromacell.model.file import SUFFIX
-from chromacell.model.plain import field_values
+from chromacell.model.format.document import VERSION
+from chromacell.model.format.plain import field_values
 from chromacell.model.samples import Samples
 from chromacell.synthetic.examples import blood_smear
 from tests.published import random_model
@@ -27,6 +29,8 @@ def full_model(shapes=None):
     )
     samples = Samples(
         name="é.png",
+        channel_names=("a", "b", "核"),
+        pixel_size=0.25,
         values=PICTURE[0].astype(">u2"),
         classes=np.arange(9, dtype=np.uint8) % 3 + 1,
         groups=np.arange(9, dtype=np.int32),
@@ -37,6 +41,8 @@ def full_model(shapes=None):
     return replace(
         random_model(6),
         classes=tuple(cc.PixelClass(v, f"核 {v}", "#0a0b0c", v == 2) for v in (1, 2, 3)),
+        pixel_size=0.25,
+        channel_names=("a", "b", "核"),
         map_edges=np.array([[0, 1]]),
         settings={"$odd": (1, None), "far": float("inf")},
         samples=(samples,),
@@ -85,7 +91,7 @@ def npy(array):
 
 
 def assert_refused(path, cause):
-    with pytest.raises(ValueError, match=cause) as refusal:
+    with pytest.raises(cc.InputError, match=cause) as refusal:
         cc.load_model(path)
     assert str(path) in str(refusal.value)
 
@@ -93,7 +99,7 @@ def assert_refused(path, cause):
 def works_or_is_refused(path):
     try:
         model = cc.load_model(path)
-    except ValueError as error:
+    except cc.InputError as error:
         return str(path) in str(error)
     classes = model.predict(PICTURE)
     return set(classes.flat) <= set(model.class_names) and model.recolor(PICTURE).shape == (9, 9, 3)
@@ -121,6 +127,36 @@ def test_many_shapes_share_a_few_members(saved):
 def test_kept_files_still_give_their_labels(path):
     with np.load(path.with_suffix(".npz")) as kept:
         assert np.array_equal(cc.load_model(path).predict(kept["image"]), kept["classes"])
+
+
+@pytest.mark.parametrize("path", STORED, ids=lambda path: path.stem)
+def test_kept_files_are_saved_again_whole(path, tmp_path):
+    model = cc.load_model(path)
+    model.save(tmp_path / "again")
+    assert as_data(cc.load_model(tmp_path / "again")) == as_data(model)
+    kept = json.loads(members(path)["model.json"])["model"]
+    assert [each.name for each in model.samples] == [each["name"] for each in kept["samples"]]
+    assert (model.settings, model.cells.keys()) == (kept["settings"], kept["cells"].keys())
+
+
+def test_a_model_of_version_1_learns_more():
+    old = cc.load_model(STORED[0].with_name(f"v1-context{SUFFIX}"))
+    other = blood_smear(seed=1, shape=(240, 240))
+    shapes = [each for each in other.shapes if each.class_name in old.class_names.values()]
+    more = collect_samples(other.image, shapes, old.classes)
+    for samples in old.samples, [*old.samples, more]:
+        with np.load(STORED[0].with_name("v1-context.npz")) as kept:
+            found = learn(samples, old.classes).predict(kept["image"])
+            assert (found == kept["classes"]).mean() > 0.95
+
+
+def test_a_bug_of_ours_is_not_reported_as_a_damaged_file(saved, monkeypatch):
+    def broken(entry):
+        raise ValueError("a bug")
+
+    monkeypatch.setattr("chromacell.model.format.document.unpacked_shapes", broken)
+    with pytest.raises(ValueError, match=r"^a bug$"):
+        cc.load_model(saved)
 
 
 def test_a_file_of_each_version_is_kept():
@@ -184,7 +220,7 @@ def test_changed_bytes_are_noticed_or_harmless(saved):
         saved.write_bytes(changed.tobytes())
         try:
             loaded = cc.load_model(saved)
-        except ValueError:
+        except cc.InputError:
             refusals += 1
         else:
             assert as_data(loaded) == expected
@@ -199,7 +235,8 @@ def places(data):
             yield from places(item)
 
 
-def test_edited_contents_work_or_are_refused(model, saved):
+@pytest.mark.parametrize("path", STORED, ids=lambda path: path.stem)
+def test_edited_contents_work_or_are_refused(path, tmp_path):
     rng = np.random.default_rng(0)
     odd_values = [None, -1, 0, 0.5, 10**30, "x", [], {}, [[]], True, {"$float": "nan"}]
     odd_arrays = [
@@ -209,8 +246,7 @@ def test_edited_contents_work_or_are_refused(model, saved):
         np.full((6, 3), 99),
         np.ones((6, 9)),
     ]
-    model.save(saved)
-    original, contents = saved.read_bytes(), members(saved)
+    saved, original, contents = tmp_path / "model", path.read_bytes(), members(path)
     for _ in range(150):
         document = json.loads(contents["model.json"])
         spots = list(places(document))

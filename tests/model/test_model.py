@@ -22,11 +22,13 @@ MODEL = random_model(4)
         {"map_edges": np.array([[0, 4]])},
         {"classes": MODEL.classes * 2},
         {"reach": np.nan},
+        {"pixel_size": 0},
+        {"channel_names": ("one",)},
     ],
     ids=lambda change: next(iter(change)),
 )
 def test_an_inconsistent_model_cannot_be_made(change):
-    with pytest.raises(ValueError, match=r"(?i)prototype|edges|classes|reach"):
+    with pytest.raises(ValueError, match=r"(?i)prototype|edges|classes|reach|pixel|channel"):
         replace(MODEL, **change)
 
 
@@ -38,6 +40,8 @@ def test_the_fingerprint_follows_what_decides_predictions():
         replace(MODEL, prototypes=np.nextafter(MODEL.prototypes, np.float32(0))),
         replace(MODEL, prototype_classes=MODEL.prototype_classes[::-1]),
         replace(MODEL, reach=1.0),
+        replace(MODEL, pixel_size=1.0),
+        replace(MODEL, channel_names=tuple("abc")),
         cc.hue_som(),
         cc.hue_som(delta_s=0.21),
     ]

@@ -20,6 +20,11 @@ def spread_indices(count: int, limit: int) -> NDArray[np.intp]:
     return ((steps + steps * _GOLDEN_RATIO % 1) * (count / limit)).astype(np.intp)
 
 
+def spread_depths(depth: int, count: int) -> NDArray[np.intp]:
+    """Choose `count` planes, of which any few in a row are spread through the stack."""
+    return (np.arange(count) * _GOLDEN_RATIO % 1 * depth).astype(np.intp)
+
+
 def spread_boxes(volume: Box, shape: Triple, a_side: int) -> list[Box]:
     """Lay a square grid of patches, of at most the (z, y, x) `shape`, over a box."""
     size = np.minimum(shape, volume.shape)

@@ -7,15 +7,18 @@ import numpy as np
 from numpy.typing import NDArray
 from skimage.measure import label
 
-from chromacell.classifiers.context.light import are_usable
 from chromacell.errors import InputError
 from chromacell.image import ImageLike, as_image
-from chromacell.learning.context.probes import in_few_tiles, probe, rank_within
+from chromacell.learning.context.probes import in_few_tiles, pixel_values, probe, rank_within
+from chromacell.model import rescaling
+from chromacell.model.channels import as_grey, channel_names, is_grey_picture
 from chromacell.model.classes import MAX_CLASSES, PixelClass
+from chromacell.model.lazy import read_in_place
 from chromacell.model.samples import Samples
 from chromacell.shapes import Shape
 
 _PIXELS_PER_CLASS = 2048  # kept per image: more changes no result, and slows the live loop
+_COLORED = 0.05  # the share of a grey picture's samples that may lie on a coloured mark
 _PIXELS_PER_SHAPE = 1 << 16
 _PIXELS_IN_ALL = 1 << 22
 _LARGEST_STROKE, _BLOCK = 1 << 14, np.array((4, 64, 64))
@@ -63,12 +66,25 @@ def annotation_values(annotation: NDArray[Any]) -> list[int]:
 
 
 def collect_samples(
-    image: ImageLike, shapes: Sequence[Shape], classes: Sequence[PixelClass], name: str = ""
+    image: ImageLike,
+    shapes: Sequence[Shape],
+    classes: Sequence[PixelClass],
+    name: str = "",
+    *,
+    pixel_size: float | None = None,
 ) -> Samples:
     """Read the pixels under shapes, at full resolution.
 
-    Later shapes cover earlier ones. Parts that lie off the image, and pixels with missing values,
-    give no samples.
+    Later shapes cover earlier ones. Parts that lie off the image, fill and pixels with missing
+    values give no samples. Grey that was saved as RGB gives one channel.
+
+    Parameters
+    ----------
+    name
+        What the image is called in messages and in the model.
+    pixel_size
+        The size in µm that the model learns at, such as ``model.pixel_size``. The surroundings in
+        a calibrated image are then measured at that size, where `learn` could only estimate them.
     """
     image = as_image(image)
     shape_classes = _class_values(shapes, classes)
@@ -77,17 +93,28 @@ def collect_samples(
     near = np.flatnonzero(in_few_tiles(image, pixels, groups))
     kept = near[_fair_subset(shape_classes[groups[near]], groups[near])]
     pixels, groups = pixels[kept], groups[kept]
-    values, context = probe(image, pixels)
+    values = pixel_values(image, pixels)
+    if np.count_nonzero(values != values[:, :1]) <= _COLORED * values.size and is_grey_picture(
+        image
+    ):
+        image = as_grey(image)
+        values = pixel_values(image, pixels)
+    view = rescaling.at_pixel_size(read_in_place(image), pixel_size)
+    for axis in 1, 2:
+        sides = image.volume_shape[axis], view.volume_shape[axis]
+        pixels[:, axis + 1] = rescaling.nearest_places(pixels[:, axis + 1], *sides)
+    context, real = probe(view, pixels, values)
     return Samples(
         name=name,
-        channel_names=tuple(image.channel_names),
+        channel_names=channel_names(image),
         values=values,
         classes=shape_classes[groups],
         groups=groups,
         counts={value: int(count) for value, count in enumerate(counts) if count},
         shapes=tuple(shapes),
         context=context._asdict(),
-    ).subset(are_usable(values))
+        pixel_size=rescaling.pixel_size(view),
+    ).subset(real)
 
 
 def _class_values(shapes: Sequence[Shape], classes: Sequence[PixelClass]) -> NDArray[np.uint8]:

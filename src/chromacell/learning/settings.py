@@ -9,6 +9,24 @@ from chromacell.settings import Settings
 
 MAX_NEURONS = 253
 
+CHOICE_NAMES = {
+    "auto": "Automatic",
+    "metric": "Matrix LVQ (learned metric)",
+    "lvq1": "LVQ1 on a Kohonen map",
+    "context": "Colour, texture and surroundings",
+    "color": "Colour only",
+    "random": "Random order",
+    "cyclic": "Cyclic order",
+    "hue_som": "Hue SOM",
+    "grid": "Grid (as published)",
+    "ring": "Ring",
+    "kmeans": "k-means",
+    "competitive": "Competitive learning with splitting",
+    "sobel": "Sobel edges",
+    "canny": "Canny edges",
+}
+"""What the papers call each value of the settings below, and of ``model.settings["method"]``."""
+
 
 @dataclass(frozen=True, kw_only=True)
 class TrainSettings(Settings):

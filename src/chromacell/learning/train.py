@@ -10,14 +10,16 @@ from numpy.typing import NDArray
 from chromacell.classifiers.color.recipe import ColorRecipe
 from chromacell.classifiers.nearest import nearest_prototypes
 from chromacell.errors import InputError
-from chromacell.image import Image, ImageLike
+from chromacell.image import Image, ImageLike, as_image
 from chromacell.learning.collect import annotation_shapes, annotation_values, collect_samples
-from chromacell.learning.context.fit import REACH, learn_context, sample_points
+from chromacell.learning.context.fit import learn_context, sample_points
 from chromacell.learning.lvq import PUBLISHED_PROTOTYPES, lvq1
 from chromacell.learning.reach import color_reach
 from chromacell.learning.settings import TrainSettings
+from chromacell.model.channels import channel_order
 from chromacell.model.classes import PixelClass, default_class
 from chromacell.model.model import Model
+from chromacell.model.rescaling import common_pixel_size, pixel_size
 from chromacell.model.samples import Samples
 
 _DEFAULTS = TrainSettings()
@@ -34,7 +36,8 @@ def train(
     Parameters
     ----------
     images
-        A list of images with the same channels.
+        A list of images with the same channels. Named channels may come in any order, and
+        calibrated images are brought to the pixel size of the first.
     annotations
         An integer array per image, with its axes except C and S. 0 is unlabelled, and a class
         keeps its value.
@@ -52,8 +55,15 @@ def train(
         )
     masks = [np.asarray(annotation) for annotation in annotations]
     classes = named_classes({v for mask in masks for v in annotation_values(mask)}, class_names)
+    size = common_pixel_size(pixel_size(as_image(image)) for image in images)
     samples = [
-        collect_samples(image, annotation_shapes(image, mask, classes), classes, f"image {number}")
+        collect_samples(
+            image,
+            annotation_shapes(image, mask, classes),
+            classes,
+            f"image {number}",
+            pixel_size=size,
+        )
         for number, (image, mask) in enumerate(zip(images, masks, strict=True), 1)
     ]
     # Full masks would swell the model file, and the caller still has them.
@@ -80,7 +90,9 @@ def learn(
     samples: Sequence[Samples], classes: Sequence[PixelClass], settings: TrainSettings = _DEFAULTS
 ) -> Model:
     """Learn from samples alone, such as a saved model's together with new ones."""
+    samples = aligned_samples(samples)
     drawn = usable_samples(samples, classes)
+    size = common_pixel_size(each.pixel_size for each in drawn)
     settings = _resolved(settings, all(each.context for each in drawn))
     values = np.concatenate([each.values for each in drawn]).astype(np.float32)
     labels = np.concatenate([each.classes for each in drawn])
@@ -88,16 +100,18 @@ def learn(
         "classes": tuple(sorted(classes, key=lambda pixel_class: pixel_class.value)),
         "settings": asdict(settings),
         "samples": tuple(samples),
+        "pixel_size": size,
+        "channel_names": next((each.channel_names for each in drawn if each.channel_names), ()),
     }
     if settings.features == "context":
-        recipe, prototypes, owners = learn_context(drawn, settings)
+        recipe, prototypes, owners, reach = learn_context(drawn, settings, size)
         colors = {value: values[labels == value].mean(axis=0, dtype=float) for value in set(owners)}
         return Model(
             recipe=recipe,
             prototypes=prototypes,
             prototype_classes=owners,
             prototype_colors=np.array([colors[value] for value in owners]),
-            reach=REACH,
+            reach=reach,
             **record,
         )
     count = settings.prototypes or PUBLISHED_PROTOTYPES
@@ -117,7 +131,7 @@ def classify_samples(model: Model, samples: Samples) -> NDArray[np.uint8]:
     """Give each sample the class of its nearest prototype."""
     points = samples.values
     if model.recipe.uses_surroundings:
-        points = sample_points(model.recipe, samples)
+        points = sample_points(model.recipe, samples, model.pixel_size)
     return model.prototype_classes[nearest_prototypes(points, model.prototypes)[0]]
 
 
@@ -139,7 +153,7 @@ def _resolved(settings: TrainSettings, has_context: bool) -> TrainSettings:
 
 def usable_samples(samples: Sequence[Samples], classes: Sequence[PixelClass]) -> list[Samples]:
     """Keep the images that have samples, once it is clear that a model can come of them."""
-    drawn = [each for each in samples if len(each.classes)]
+    drawn = [each for each in aligned_samples(samples) if len(each.classes)]
     if not drawn:
         if any(each.shapes for each in samples):
             raise InputError("The shapes cover no pixel of the image. Draw them on the image.")
@@ -153,10 +167,43 @@ def usable_samples(samples: Sequence[Samples], classes: Sequence[PixelClass]) ->
             f"All samples are of one class, {names[present.pop()]!r}. "
             "Add samples of at least one more, such as the background."
         )
-    channels = {each.values.shape[1]: each.name for each in drawn}
-    if len(channels) > 1:
-        found = " and ".join(f"{name} has {count}" for count, name in channels.items())
-        raise InputError(f"The images differ in their channels: {found}. Use one kind per model.")
-    for each in drawn:
-        drawn[0].check_channel_order(each.channel_names)
     return drawn
+
+
+def aligned_samples(samples: Sequence[Samples]) -> list[Samples]:
+    """Give all samples the channels of the first image with the fewest, matching them by name."""
+    drawn = [each for each in samples if len(each.classes)]
+    if not drawn:
+        return list(samples)
+    if {each.values.shape[1] for each in drawn} == {1, 3}:
+        samples = _with_one_kind_of_grey(samples)
+        drawn = [each for each in samples if len(each.classes)]
+    first = min(drawn, key=lambda each: (each.values.shape[1], not each.channel_names))
+    wanted, aligned = first.values.shape[1], []
+    for each in samples:
+        order = channel_order(
+            each.channel_names, each.values.shape[-1], first.channel_names, wanted
+        )
+        if order is None and len(each.classes):
+            raise InputError(
+                f"The images differ in their channels: {_channels(each)} and {_channels(first)}. "
+                "Use one kind per model."
+            )
+        aligned.append(each if order is None else each.with_channels(order))
+    return aligned
+
+
+def _with_one_kind_of_grey(samples: Sequence[Samples]) -> Sequence[Samples]:
+    """Take three equal channels for grey, and grey among colour pictures for a colour."""
+    colored = [
+        each for each in samples if len(each.classes) and (each.values.T[0] != each.values.T).any()
+    ]
+    if not colored:
+        return [each.with_channels([0]) for each in samples]
+    if np.any(colored[0].context.get("is_picture", False)):
+        return [s.with_channels([0] * 3) if s.values.shape[1] == 1 else s for s in samples]
+    return samples
+
+
+def _channels(samples: Samples) -> str:
+    return f"{samples.name} has {list(samples.channel_names) or samples.values.shape[1]}"

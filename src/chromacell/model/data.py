@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from numbers import Real
@@ -13,7 +14,7 @@ from numpy.typing import NDArray
 from chromacell.classifiers.protocol import MAX_PROTOTYPES, Recipe
 from chromacell.errors import InputError
 from chromacell.model.classes import PixelClass
-from chromacell.model.plain import field_values, to_plain
+from chromacell.model.format.plain import field_values, to_plain
 from chromacell.model.samples import Samples
 
 _ARRAY_DTYPES: dict[str, type[np.generic]] = {
@@ -37,6 +38,8 @@ class ModelData:
     map_edges: NDArray[np.int32] = field(
         default_factory=lambda: np.empty((0, 2), np.int32), repr=False
     )
+    pixel_size: float | None = None
+    channel_names: tuple[str, ...] = ()
     settings: Mapping[str, Any] = field(default_factory=dict)
     samples: tuple[Samples, ...] = field(default=(), repr=False)
     cells: Mapping[str, Any] = field(default_factory=dict, repr=False)
@@ -47,15 +50,16 @@ class ModelData:
             object.__setattr__(self, name, _converted(name, getattr(self, name), dtype))
         _check_prototypes(self)
         _check_classes(self)
+        _check_image(self)
 
     @property
     def fingerprint(self) -> str:
         """A SHA-256 of all that decides the predictions. Class names and `cells` are left out."""
         decisive = [
-            type(self.recipe).__name__,
+            self.recipe.kind,
             field_values(self.recipe),
             [self.prototypes, self.prototype_classes, self.prototype_colors, float(self.reach)],
-            list(self.background_values),
+            [list(self.background_values), self.pixel_size, list(self.channel_names)],
         ]
         return hashlib.sha256(json.dumps(to_plain(decisive, _array_digest)).encode()).hexdigest()
 
@@ -114,6 +118,14 @@ def _check_classes(model: ModelData) -> None:
         raise InputError(f"Prototypes have the class values {sorted(unknown)}. Add those classes.")
     if not (isinstance(model.settings, Mapping) and isinstance(model.cells, Mapping)):
         raise InputError("The model's settings and cells must each map names to plain data.")
+
+
+def _check_image(model: ModelData) -> None:
+    size, names = model.pixel_size, model.channel_names
+    if size is not None and not (isinstance(size, Real) and 0 < size < math.inf):
+        raise InputError(f"The model's pixel_size is {size!r}. Give a size in µm, or None.")
+    if len(names) not in (0, model.recipe.n_channels) or not all(isinstance(n, str) for n in names):
+        raise InputError(f"The model's channel_names are {names!r}. Name all channels, or none.")
 
 
 def _array_digest(array: NDArray[Any]) -> list[Any]:

@@ -2,20 +2,26 @@
 
 import os
 from pathlib import Path
+from typing import Any
 
-from chromacell.model.archive import Archive
-from chromacell.model.document import FORMAT, VERSION, model_fields
+from chromacell.errors import InputError
+from chromacell.model.format import version1
+from chromacell.model.format.archive import Archive
+from chromacell.model.format.document import FORMAT, VERSION, model_fields
+from chromacell.model.format.entry import Entry
 from chromacell.model.model import Model
 
 SUFFIX = ".chromacell"
 
+_MIGRATIONS = [version1.migrated]  # each to the next version
+
 
 def load_model(path: str | os.PathLike[str]) -> Model:
-    """Read a model that `Model.save` wrote. Nothing in the file is ever run.
+    """Read a model that `Model.save` wrote, in this or an earlier release. Nothing in it is run.
 
     Raises
     ------
-    ValueError
+    InputError
         If the file is damaged, is no model, or comes from a newer version.
     OSError
         If it cannot be opened.
@@ -24,22 +30,26 @@ def load_model(path: str | os.PathLike[str]) -> Model:
         try:
             archive = Archive(file)
             document = archive.document()
-            ours = isinstance(document, dict) and document.get("format") == FORMAT
-            if ours and document["version"] == VERSION:
-                return Model(**model_fields(archive.resolve(document["model"])))
-            newer = ours and document["version"] > VERSION
-        except MemoryError:
-            raise
-        # zipfile, zlib, json and NumPy each have their own ways to report bad bytes.
-        except Exception as error:
-            cause = f"{error} is missing" if type(error) is KeyError else str(error)
-            raise ValueError(
-                f"{path} is damaged or is not a chromacell model: {cause[:300].rstrip('.')}. "
+            version = _version(document)
+            if 1 <= version <= VERSION:
+                content = Entry(archive.resolve(document.get("model")), "model")
+                for migrated in _MIGRATIONS[version - 1 :]:
+                    content = Entry(migrated(content), "model")
+                return Model(**model_fields(content))
+        except InputError as error:
+            raise InputError(
+                f"{path} is damaged or is not a chromacell model: {str(error)[:300].rstrip('.')}. "
                 "Use another copy of the model, or train it again."
             ) from error
-    if newer:
-        raise ValueError(
-            f"{path} is a model of format version {document['version']}, newer than the {VERSION} "
+    if version > VERSION:
+        raise InputError(
+            f"{path} is a model of format version {version}, newer than the {VERSION} "
             "that this chromacell reads. Upgrade napari-chromacell."
         )
-    raise ValueError(f"{path} is not a chromacell model. Choose a file that chromacell saved.")
+    raise InputError(f"{path} is not a chromacell model. Choose a file that chromacell saved.")
+
+
+def _version(document: Any) -> int:
+    """Give the version of a model's document, or 0 for any other."""
+    is_ours = isinstance(document, dict) and document.get("format") == FORMAT
+    return Entry(document, "the document")["version"].whole() if is_ours else 0

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from chromacell.image import Array, ImageLike
 from chromacell.model.data import ModelData
-from chromacell.model.document import write_model
+from chromacell.model.format.document import write_model
 from chromacell.model.predictor import Predictor
 
 
@@ -29,6 +29,11 @@ class Model(ModelData):
         How far from every prototype a pixel must be to count as unfamiliar.
     map_edges
         Shape (edge, 2): the pairs of prototypes that are neighbours on a Kohonen map.
+    pixel_size
+        The size in µm of the pixels that it learned from, if known. A model that looks at a
+        pixel's surroundings classifies calibrated images at this size.
+    channel_names
+        The names of the channels that it learned from, if known.
     settings
         A record of how the model was learned, as plain data.
     samples
@@ -43,7 +48,8 @@ class Model(ModelData):
         Parameters
         ----------
         image
-            Has the channels that the model learned from. A dask array gives a dask array.
+            Has the channels that the model learned from, in any order if both have names. A dask
+            array gives a dask array.
         tile
             The side of the tiles that are worked on, in pixels. It never changes the result.
 

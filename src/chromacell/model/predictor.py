@@ -14,9 +14,11 @@ from chromacell.classifiers.pixels import flat_output
 from chromacell.classifiers.protocol import OUTPUT_DTYPES, Engine, Maps, Output, Prototypes
 from chromacell.errors import InputError
 from chromacell.image import Array, Box, Image, ImageLike, as_image
+from chromacell.model.channels import matched_image
 from chromacell.model.data import ModelData
 from chromacell.model.lazy import is_dask, lazy_grid, read_in_place, time_point
 from chromacell.model.ranges import range_mismatch
+from chromacell.model.rescaling import RescaledEngine, at_pixel_size, is_within_reach, pixel_size
 from chromacell.model.tiles import pointwise_tile, tile_boxes
 from chromacell.steps import finish
 from chromacell.threads import map_threads, thread_count
@@ -30,18 +32,33 @@ class Predictor(Generic[AnyModel]):
     """A model bound to an image. The result at a pixel is the same whichever box asks for it.
 
     It can be pickled, and takes along the statistics of the time points that it has seen.
+
+    Parameters
+    ----------
+    tile
+        As in `Model.predict`.
+    rescale
+        Whether to work at the model's pixel size. A rough preview of a coarse level does without.
+
+    Attributes
+    ----------
+    image, matched
+        The image as it was given, and with the model's channels in the model's order.
     """
 
-    def __init__(self, model: AnyModel, image: ImageLike, tile: int | None = None) -> None:
+    def __init__(
+        self, model: AnyModel, image: ImageLike, tile: int | None = None, rescale: bool = True
+    ) -> None:
         self.model = model
         self.image = as_image(image)
         self.tile = tile
-        self._readable = read_in_place(self.image)
+        self.matched = matched_image(model, self.image)
+        self._readable = read_in_place(self.matched)
+        self._pixel_size = model.pixel_size if rescale and model.recipe.uses_surroundings else None
         self._engines: dict[int, Engine] = {}
-        self._range_checked = not model.recipe.takes_absolute_values
+        self._checked = False
         if tile is not None and not (isinstance(tile, Integral) and tile >= 1):
             raise InputError(f"tile is {tile!r}. Give a side in pixels, such as 1024.")
-        _check_channels(model, self.image)
 
     def engine(self, t: int) -> Engine:
         """Take the statistics of a time point, once."""
@@ -94,7 +111,7 @@ class Predictor(Generic[AnyModel]):
             grid = self._grid(
                 lambda each, *at: each._paint(colors, *at), colors.dtype, len(colors.T)
             )
-        return with_image_axes(grid, self.image)
+        return with_image_axes(grid, self.matched)
 
     def warn(self, message: str) -> None:
         """Say that the image may not suit the model."""
@@ -104,14 +121,27 @@ class Predictor(Generic[AnyModel]):
         if not 0 <= t < self.image.n_times:
             raise InputError(f"There is no time point {t}. Use 0 to {self.image.n_times - 1}.")
         model, image = self.model, self._readable
-        if not self._range_checked:
-            self._range_checked = True
-            if mismatch := range_mismatch(model.prototype_colors, image, t):
-                self.warn(mismatch)
+        if not self._checked:
+            self._checked = True
+            self._check(t)
         prototypes = Prototypes(
             model.prototypes, model.prototype_classes, model.reach, model.background_values
         )
-        return model.recipe.engine(prototypes, image, t)
+        view = at_pixel_size(image, self._pixel_size)
+        engine = model.recipe.engine(prototypes, view, t)
+        return engine if view is image else RescaledEngine(engine, view, image)
+
+    def _check(self, t: int) -> None:
+        model, image = self.model, self._readable
+        is_absolute = model.recipe.takes_absolute_values
+        if is_absolute and (mismatch := range_mismatch(model.prototype_colors, image, t)):
+            self.warn(mismatch)
+        if not is_within_reach(pixel_size(image), self._pixel_size):
+            self.warn(
+                f"The image has pixels of {pixel_size(image):.3g} µm, but the model learned from "
+                f"{model.pixel_size:.3g} µm. One seems wrong, so the image is not rescaled. "
+                "Correct the pixel size, or train on images like this one."
+            )
 
     def _each_tile(self, box: Box, work: Callable[[Box], None]) -> Generator[float, None, None]:
         tile = self.engine(box.t).tile(box) or pointwise_tile(self._readable)
@@ -141,7 +171,7 @@ class Predictor(Generic[AnyModel]):
         self, fill: Callable[["Predictor", Box, NDArray[Any]], None], dtype: Any, *channels: int
     ) -> NDArray[Any]:
         """Fill a (t, z, y, x, ...) array with ``fill(predictor, box, volume)``."""
-        image, shape = self.image, self.image.volume_shape
+        image, shape = self.matched, self.image.volume_shape
         grid = np.empty((image.n_times, *shape, *channels), dtype)
         if self.model.recipe.is_pointwise(image.data.dtype) and (stack := _time_as_depth(image)):
             planes = grid.reshape(-1, *grid.shape[2:])
@@ -163,8 +193,8 @@ class Predictor(Generic[AnyModel]):
 
     def _alone_at(self, t: int) -> "Predictor":
         """Make a predictor for one time point of a dask image, with its statistics taken."""
-        alone = Predictor(self.model, time_point(self.image, t), self.tile)
-        alone._range_checked |= t > 0
+        alone = Predictor(self.model, time_point(self.matched, t), self.tile)
+        alone._checked, alone._pixel_size = t > 0, self._pixel_size
         alone.engine(0)
         return alone
 
@@ -177,13 +207,6 @@ def _time_as_depth(image: Image) -> Image | None:
     if axes.startswith("TZ") and isinstance(data, np.ndarray) and data.flags.c_contiguous:
         return Image(data.reshape(-1, *data.shape[2:]), axes[1:])
     return None
-
-
-def _check_channels(model: ModelData, image: Image) -> None:
-    if image.n_channels != model.recipe.n_channels:
-        raise InputError(model.recipe.wrong_channels(image.n_channels))
-    for samples in model.samples:
-        samples.check_channel_order(image.channel_names)
 
 
 def _chunk(output: Output, box: Box, predictor: Predictor) -> NDArray[Any]:

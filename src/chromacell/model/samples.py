@@ -1,5 +1,6 @@
 """What a model keeps of the images that it learned from."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -33,6 +34,9 @@ class Samples:
         The drawing itself.
     context
         Named arrays, each of n rows, about the pixels' surroundings. A table of colours has none.
+        Those with more than one axis have the channels last.
+    pixel_size
+        The size in µm of the pixels on which the surroundings were measured, if known.
     """
 
     name: str = ""
@@ -43,15 +47,24 @@ class Samples:
     counts: Mapping[int, int]
     shapes: tuple[Shape, ...] = ()
     context: Mapping[str, NDArray[Any]] = field(default_factory=dict)
+    pixel_size: float | None = None
 
-    def check_channel_order(self, names: Sequence[str]) -> None:
-        """Refuse channel names that put one of these samples' channels in another place."""
-        pairs = zip(names, self.channel_names, strict=False)
-        if any(name != own and name and name in self.channel_names for name, own in pairs):
-            raise InputError(
-                f"The image has the channels {list(names)}, but the samples of {self.name!r} have "
-                f"{list(self.channel_names)}. Put the channels in that order, or train again."
-            )
+    def __post_init__(self) -> None:
+        if self.pixel_size is not None and not 0 < self.pixel_size < math.inf:
+            raise InputError(f"The samples' pixel_size is {self.pixel_size}. Give a size in µm.")
+        if self.channel_names and self.values.shape[1:] != (len(self.channel_names),):
+            raise InputError(f"The samples of {self.name!r} need one name for each channel.")
+
+    def with_channels(self, order: Sequence[int]) -> "Samples":
+        """Keep some of the channels, in a new order."""
+        if list(order) == list(range(self.values.shape[1])):
+            return self
+        return replace(
+            self,
+            channel_names=tuple(self.channel_names[i] for i in order if self.channel_names),
+            values=self.values.take(order, axis=1),
+            context={k: a.take(order, -1) if a.ndim > 1 else a for k, a in self.context.items()},
+        )
 
     def subset(self, rows: NDArray[Any]) -> "Samples":
         """Keep some of the pixels. The drawing and its counts stay as they are."""

@@ -10,7 +10,7 @@ from chromacell.classifiers.pixels import strip_shape
 from chromacell.image import Box, Image, Triple
 from chromacell.threads import thread_count
 
-_FEWEST_PIXELS, _MOST_PIXELS = 2**17, 2**21
+_FEWEST_PIXELS, _MOST_PIXELS = 2**18, 2**21
 _STORED_SIDE, _LONGEST_SIDE = 1024, 4096
 
 

@@ -1,13 +1,11 @@
 """Learning the colours that a model's classes have in one image."""
 
-from typing import Any
-
 import numpy as np
 
 from chromacell.classifiers.context.palette import fit_palette, whitening
-from chromacell.classifiers.context.pyramid import Floats
 from chromacell.classifiers.context.recipe import ContextRecipe
-from chromacell.classifiers.context.votes import Readout, class_scores, make_readout
+from chromacell.classifiers.context.scores import Readout, color_readout
+from chromacell.classifiers.filters import Floats
 
 _SURE = 0.5  # the lead in score of a pixel that adapts its class
 _PLAINLY_OTHER = 50.0  # in score, which is ten standard deviations
@@ -29,23 +27,17 @@ def adapt_colors(recipe: ContextRecipe, toned: Floats, scores: Floats) -> Readou
     owners = scores.argmax(axis=0)
     sure = (scores >= scores.max(axis=0) - _SURE).sum(axis=0) == 1
     # A pixel with plainly another class's colour is a slip of the context, and must not spread.
-    likeness = np.empty(scores.shape, np.float32)
-    colors = _color_readout(recipe.color_metric, recipe.palette, sampled)
-    class_scores(toned, len(owners), colors, likeness)
+    likeness = color_readout(recipe.color_metric, recipe.palette, sampled).scores(toned)
     sure &= likeness.max(axis=0) - likeness[owners, np.arange(len(owners))] < _PLAINLY_OTHER
     counts = np.bincount(owners[sure], minlength=len(scores))
     sure &= counts[owners] >= _FEWEST_PIXELS
+    if not sure.any():
+        return color_readout(recipe.color_metric, recipe.palette, sampled)
     own = fit_palette(toned.T[sure], owners[sure], _COLORS_PER_CLASS)
-    metric = whitening(own.scatter, _COLOR_NOISE) if sure.any() else recipe.color_metric
     odds = own.counts / counts[own.owners] * (counts[own.owners] / len(owners)) ** _RARITY
-    return _color_readout(
-        metric,
+    return color_readout(
+        whitening(own.scatter, _COLOR_NOISE),
         np.concatenate([own.colors, recipe.palette]),
         np.concatenate([own.owners, sampled]),
         np.concatenate([np.log(odds), np.full(len(sampled), -_SAMPLE_HANDICAP)]),
     )
-
-
-def _color_readout(metric: Any, colors: Any, owners: Any, bonuses: Any = 0.0) -> Readout:
-    prototypes = np.einsum("pc,cd->pd", colors, metric)
-    return make_readout(np.zeros(len(metric)), metric, prototypes, owners, bonuses)

@@ -2,22 +2,23 @@
 
 import math
 from functools import partial
-from itertools import product
 from typing import Any, NamedTuple
 
+import cv2
 import numpy as np
+from numpy.typing import NDArray
 
+from chromacell.classifiers.background.fill import FILL_REACH
 from chromacell.classifiers.context.adaptation import adapt_colors
 from chromacell.classifiers.context.familiarity import Familiarity
-from chromacell.classifiers.context.features import densities, tone_rows
-from chromacell.classifiers.context.light import LIGHT_SAMPLE, are_usable
 from chromacell.classifiers.context.lighting import choose_light
-from chromacell.classifiers.context.pyramid import Floats
 from chromacell.classifiers.context.recipe import ContextRecipe
-from chromacell.classifiers.context.surroundings import Surroundings, measure_surroundings
-from chromacell.classifiers.context.votes import cast_votes, decide, make_readout, score_context
-from chromacell.classifiers.pixels import float_strips, sample_pixels
-from chromacell.classifiers.protocol import Maps, Prototypes
+from chromacell.classifiers.context.scores import make_readout, score_context
+from chromacell.classifiers.context.surroundings import measure_surroundings
+from chromacell.classifiers.context.votes import Ranking, cast_votes, pull_to_edges, rank
+from chromacell.classifiers.filters import Floats, doubled
+from chromacell.classifiers.pixels import aligned, are_usable, row_strips
+from chromacell.classifiers.protocol import Maps, Output, Prototypes
 from chromacell.classifiers.spread import spread_boxes, spread_indices
 from chromacell.image import Box, Image, Triple
 from chromacell.threads import map_threads, thread_count
@@ -26,31 +27,45 @@ _SAMPLED_WHOLE = 2**21
 _PATCHES_A_SIDE, _PATCH_SIDE, _PATCH_DEPTH = 4, 224, 4
 _ADAPTING_PIXELS = 2048
 _TILE_PIXELS, _TILE_PLANES = 2**20, 24
-_BAND_PIXELS = 2**15
-_STRIP_ROWS = 128
+_BAND_PIXELS = 2**16
+_STRIP_PIXELS = 2**17
 _VOTE_MARGIN = 3  # half-resolution rows that smoothing and interpolation reach
 
 
-class _Scored(NamedTuple):
-    """Surroundings, with their context scores as (z, y, class, x) at half the resolution."""
+class _Pixels(NamedTuple):
+    """The pixels of a box, with any fill and shading there, as `Surroundings` describes them."""
 
-    around: Surroundings
+    box: Box
+    pixels: NDArray[Any]
+    fill: NDArray[np.bool_] | None
+    surface: Floats | None
+
+
+class _Scored(NamedTuple):
+    """Pixels, with their context scores and densities as (n, z, y, x) at half the resolution."""
+
+    source: _Pixels
     scores: Floats
+    densities: Floats
 
 
 class ContextEngine:
     """Scores pixels by their context, then by the colours that the classes have in this image."""
 
     def __init__(self, recipe: ContextRecipe, prototypes: Prototypes, image: Image, t: int) -> None:
-        self._image, self._recipe = image, recipe
-        self._familiarity = Familiarity(recipe, prototypes.reach)
+        self._image, self._recipe, self._reach = image, recipe, prototypes.reach
+        self._familiarity = Familiarity(recipe.palette, recipe.color_metric)
         owners = prototypes.classes
         self._values, self._first_prototypes = np.unique(owners, return_index=True)
+        self._value_table = np.zeros(256, np.uint8)
+        self._value_table[: len(self._values)] = self._values
         self._context = make_readout(recipe.center, recipe.projection, prototypes.points, owners)
         # How much memory a pixel takes, against one of a colour picture with a few classes.
         self._weight = max(image.n_channels // 3, len(self._values) // 8, 1)
+        self._strip = _STRIP_PIXELS // max(self._weight, len(owners) // 24)
 
-        self._tone, self._replacements = choose_light(recipe, sample_pixels(image, t, LIGHT_SAMPLE))
+        self._tone, self._correction = choose_light(recipe, image, t)
+        self._background = self._background_class(prototypes.background)
 
         patches = _sampled_boxes(image.volume(t), _SAMPLED_WHOLE // self._weight)
         sampled = list(map_threads(partial(self._scored, alone=True), patches))
@@ -73,75 +88,113 @@ class ContextEngine:
         return _even(depth, _TILE_PLANES), _even(height, side), _even(width, side)
 
     def fill(self, box: Box, maps: Maps) -> None:
-        if set(maps) - {"unfamiliar"}:
-            scored = self._whole or self._scored(box)
-            planes, rows, columns = box.within(scored.around.box)
-            pixels = scored.around.pixels[planes, rows, columns]
-            for z in range(len(pixels)):
-                plane = {output: array[z] for output, array in maps.items()}
-                self._decide(scored, planes.start + z, rows, columns, plane)
-        else:
-            pixels = self._image.block(box)
-        if "unfamiliar" in maps:
-            for strip in float_strips(pixels):
-                part = self._replacements.floats(pixels[strip])
-                toned = densities(part.reshape(-1, part.shape[-1]), self._recipe.sign, self._tone)
-                maps["unfamiliar"][strip] = self._familiarity.excludes(toned).reshape(
-                    part.shape[:-1]
-                )
-        if pixels.dtype.kind == "f" and {"confidence", "unfamiliar"} & set(maps):
-            missing = ~are_usable(pixels)
-            if "confidence" in maps:
-                maps["confidence"][missing] = 0
-            if "unfamiliar" in maps:
-                maps["unfamiliar"][missing] = True
+        scored = self._whole or (self._scored(box) if set(maps) - {"unfamiliar"} else None)
+        source = scored.source if scored else self._unscored(box)
+        inside = box.within(source.box)
+        for strip in row_strips(box.shape, self._strip):
+            planes, rows = (
+                slice(outer.start + part.start, outer.start + part.stop)
+                for outer, part in zip(inside, strip, strict=False)
+            )
+            results = self._results(scored, source, planes, rows, maps)
+            for output, array in maps.items():
+                array[strip] = results[output].reshape(*array[strip].shape[:2], -1)[..., inside[2]]
+
+    def _background_class(self, marked: tuple[int, ...]) -> int:
+        """Choose the class of fill: of those marked as background, or else of all, the plainest."""
+        recipe, levels = self._recipe, self._correction.levels
+        plainest = self._tone.densities(np.array(recipe.sign * levels.plainest, np.float32))
+        distances = np.square(recipe.palette - plainest * (not levels.is_solid)).sum(axis=1)
+        unmarked = [value not in marked for value in recipe.palette_classes.tolist()]
+        value = recipe.palette_classes[np.lexsort((distances, unmarked))[0]]
+        return int(self._values.searchsorted(value))
 
     def _scored(self, box: Box, alone: bool = False) -> _Scored:
-        around = measure_surroundings(
-            self._image, box, self._recipe.sign, self._replacements, alone
-        )
-        depth, _, height, width = around.halves.shape
-        scores = np.empty((depth, height, len(self._values), width), np.float32)
-        band = math.ceil(height / _band_count(math.prod(box.shape[1:])))
+        around = measure_surroundings(self._image, box, self._correction, alone)
+        _, channels, *shape = around.fine.shape
+        scores = np.empty((len(self._values), *shape), np.float32)
+        densities = np.empty((channels, *shape), np.float32)
 
-        def score(start: tuple[int, int]) -> None:
-            z, y = start
-            out = scores[z, y : y + band]
-            score_context(around.halves[z], around.measures[z], self._tone, self._context, y, out)
+        def score(strip: tuple[slice, slice]) -> None:
+            found = score_context(around, *strip, self._tone, self._recipe.ceilings, self._context)
+            scores[:, *strip], densities[:, *strip] = found
 
-        for _ in map_threads(score, product(range(depth), range(0, height, band))):
+        for _ in map_threads(score, row_strips(shape, self._strip // 4)):
             pass
-        return _Scored(around, scores)
+        return _Scored(_Pixels(*around[:4]), scores, densities)
+
+    def _unscored(self, box: Box) -> _Pixels:
+        box = aligned(self._image, box, (0, FILL_REACH, FILL_REACH), 2)
+        pixels, shading = self._image.block(box), self._correction.levels.shading
+        surface = shading.halves(box) if shading else None
+        return _Pixels(box, pixels, self._correction.fill.within(pixels, box), surface)
 
     def _picked(self, scored: _Scored, count: int) -> tuple[Floats, Floats]:
         """Give the (channel, pixel) densities and (class, pixel) scores of familiar pixels."""
-        shape = scored.scores[:, :, 0].shape
-        z, y, x = np.unravel_index(spread_indices(math.prod(shape), count), shape)
-        toned = tone_rows(scored.around.halves[z, :, y, x].T.copy(), self._tone)
-        known = ~self._familiarity.excludes(toned)
-        return toned.compress(known, axis=1), scored.scores[z, y, :, x].T.compress(known, axis=1)
+        scores, densities = (each.reshape(len(each), -1) for each in scored[1:])
+        if (fill := scored.source.fill) is None:
+            places = spread_indices(len(scores.T), count)
+        else:
+            real = np.flatnonzero(~fill[:, ::2, ::2])
+            places = real[spread_indices(len(real), count)]
+        places = places[~self._familiarity.excludes(densities.take(places, axis=1), self._reach)]
+        return densities.take(places, axis=1), scores.take(places, axis=1)
 
-    def _decide(self, scored: _Scored, z: int, rows: slice, columns: slice, maps: Maps) -> None:
-        """Fill one plane of the maps, in strips of rows that stay in the cache."""
-        halves, sign = scored.around.halves[z], np.float32(self._recipe.sign)
-        for top in range(rows.start, rows.stop, _STRIP_ROWS):
-            bottom = min(top + _STRIP_ROWS, rows.stop)
-            first, last = max(top // 2 - _VOTE_MARGIN, 0), (bottom + 1) // 2 + _VOTE_MARGIN
-            votes = cast_votes(
-                halves, self._tone, self._colors, first, scored.scores[z, first:last]
-            )
-            pixels = self._replacements.floats(scored.around.pixels[z, top:bottom])
-            classes, confidence = decide(
-                votes, pixels, top - 2 * first, sign, self._tone, self._colors, self._values
-            )
-            out = slice(top - rows.start, bottom - rows.start)
-            if "classes" in maps:
-                maps["classes"][out] = classes[:, columns]
-            if "prototypes" in maps:
-                ranks = self._values.searchsorted(classes[:, columns])
-                maps["prototypes"][out] = self._first_prototypes[ranks]
-            if "confidence" in maps:
-                maps["confidence"][out] = confidence[:, columns]
+    def _results(
+        self, scored: _Scored | None, source: _Pixels, planes: slice, rows: slice, wanted: Maps
+    ) -> Maps:
+        """Give the outputs for whole rows of the source, each as one run of pixels."""
+        results: dict[Output, NDArray[Any]] = {}
+        fill: Any = [] if source.fill is None else source.fill[planes, rows].ravel()
+        missing: Any = []
+        if source.pixels.dtype.kind == "f" and {"confidence", "unfamiliar"} & set(wanted):
+            missing = ~are_usable(source.pixels[planes, rows]).ravel()
+        if scored and set(wanted) - {"unfamiliar"}:
+            winners, _, leads, _ = self._decide(scored, planes, rows)
+            winners[fill] = self._background
+            if "classes" in wanted:
+                results["classes"] = cv2.LUT(winners, self._value_table)
+            if "prototypes" in wanted:
+                results["prototypes"] = self._first_prototypes[winners]
+            if "confidence" in wanted:
+                leads[missing], leads[fill] = 0, 1
+                results["confidence"] = leads.clip(0, 1, out=leads)
+        if "unfamiliar" in wanted:
+            flags = self._familiarity.excludes(self._toned(source, planes, rows), self._reach)
+            flags[missing], flags[fill] = True, False
+            results["unfamiliar"] = flags
+        return results
+
+    def _decide(self, scored: _Scored, planes: slice, rows: slice) -> Ranking:
+        first = max(rows.start // 2 - _VOTE_MARGIN, 0)
+        part = np.s_[:, planes, first : (rows.stop + 1) // 2 + _VOTE_MARGIN]
+        colors = self._colors.scores(scored.densities[part])
+        votes = cast_votes(scored.scores[part], colors, self._recipe.color_weight)
+        shape = rows.stop - rows.start, scored.source.box.shape[2]
+        ranking = rank(doubled(votes, shape, rows.start - 2 * first).reshape(len(votes), -1))
+        if len(ranking.close):
+            toned = self._toned(scored.source, planes, rows, ranking.close)
+            pull_to_edges(ranking, self._colors.scores(toned))
+        return ranking
+
+    def _toned(
+        self, source: _Pixels, planes: slice, rows: slice, places: NDArray[Any] | None = None
+    ) -> Floats:
+        """Give the (channel, pixel) densities of whole rows, or of some places in them."""
+        pixels, surface = source.pixels[planes, rows], source.surface
+        _, height, width, channels = pixels.shape
+        if places is not None:
+            pixels = pixels.reshape(-1, channels).take(places, axis=0)
+        if surface is not None:
+            surface = surface[:, :, np.arange(rows.start, rows.stop) // 2]
+            if places is None:
+                surface = surface.repeat(2, axis=-1)[..., :width]
+            else:
+                row, column = np.divmod(places.astype(np.int32), width)
+                halves = row % height * surface.shape[-1] + column // 2
+                surface = surface.reshape(len(surface), -1).take(halves, axis=1)
+        signed = self._correction.signed(self._correction.planes(pixels), surface)
+        return self._tone.densities(signed).reshape(channels, -1)
 
 
 def _band_count(pixels: int) -> int:

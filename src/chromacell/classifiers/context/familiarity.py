@@ -1,63 +1,57 @@
 """Telling colours that are unlike every sample of a context model."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 
-from chromacell.classifiers.context.pyramid import Floats, kernel, larger, smaller
-from chromacell.classifiers.context.recipe import ContextRecipe
+from chromacell.classifiers.filters import Floats, kernel, weighted_sums
 
 _DENSEST = 1.3  # a sampled colour stays familiar from no stain up to this strength
 _BATCH = 256
 
 
 class Familiarity:
-    """The colours within `reach` of a ray from the background through a colour of the palette."""
+    """Measures the distance to the rays from the background through the colours of a palette."""
 
-    def __init__(self, recipe: ContextRecipe, reach: float) -> None:
-        self._metric = np.ascontiguousarray(recipe.color_metric, np.float32)
-        self._limit = np.float32(min(reach, 1e18) ** 2)
-        ends = np.einsum("pc,cd->pd", recipe.palette * _DENSEST, self._metric)
+    def __init__(self, palette: Floats, metric: Floats) -> None:
+        self._metric = np.ascontiguousarray(metric.T, np.float32)
+        ends = np.einsum("pc,cd->pd", palette * _DENSEST, metric, dtype=float)
+        lengths = np.linalg.norm(ends, axis=1, keepdims=True) + 1e-6
         # Long rays cover the most pixels, so a batch is often done after the first few.
-        longest_first = np.argsort(-np.square(ends).sum(axis=1), kind="stable")
-        self._ends = np.ascontiguousarray(ends[longest_first], np.float32)
+        order = np.argsort(-lengths[:, 0], kind="stable")
+        self._rays = np.hstack([ends / lengths, lengths])[order].astype(np.float32)
 
-    def excludes(self, toned: Floats) -> NDArray[np.bool_]:
-        """Flag the unfamiliar among (channel, pixel) densities."""
-        return _beyond_rays(toned, self._metric, self._ends, self._limit)
+    def squared_distances(self, toned: Floats, enough: float = -np.inf) -> Floats:
+        """Measure (channel, pixel) densities in standard deviations, stopping at `enough`."""
+        squared = np.empty(toned.shape[1], np.float32)
+        scratch = np.empty((2, _BATCH), np.float32)
+        _to_rays(weighted_sums(self._metric, toned), self._rays, enough, scratch, squared)
+        return squared
+
+    def excludes(self, toned: Floats, reach: float) -> NDArray[np.bool_]:
+        """Flag those (channel, pixel) densities that lie beyond `reach`."""
+        limit = float(np.float32(min(reach, 1e18) ** 2))
+        return self.squared_distances(toned, limit) > limit
 
 
 @kernel
-def _beyond_rays(toned: Floats, metric: Floats, ends: Floats, limit: Any) -> NDArray[np.bool_]:
-    channels, count = toned.shape
-    beyond = np.empty(count, np.bool_)
-    points, work = np.empty((channels, _BATCH), np.float32), np.empty((2, _BATCH), np.float32)
-    length, along = work[0], work[1]
-    for start in range(0, count, _BATCH):
-        flags = beyond[start : start + _BATCH]
-        size = len(flags)
-        flags[:], points[:], length[:] = True, 0, 0
-        for axis in range(channels):
-            point = points[axis]
-            for channel in range(channels):
-                density, factor = toned[channel][start:], metric[channel, axis]
-                for i in range(size):
-                    point[i] += factor * density[i]
-            for i in range(size):
-                length[i] += point[i] * point[i]
-        for end in ends:
-            along[:], squared = 0, np.float32(1e-12)
-            for axis in range(channels):
-                point, factor = points[axis], end[axis]
-                squared += factor * factor
-                for i in range(size):
-                    along[i] += factor * point[i]
-            inverse, remaining = np.float32(1) / squared, False
-            for i in range(size):
-                t = smaller(larger(along[i] * inverse, np.float32(0)), np.float32(1))
-                flags[i] &= length[i] + t * (t * squared - along[i] - along[i]) > limit
-                remaining |= flags[i]
-            if not remaining:
+def _to_rays(points: Floats, rays: Floats, enough: float, scratch: Floats, out: Floats) -> None:
+    """A ray is its direction and then its length."""
+    zero, limit = np.float32(0), np.float32(enough)
+    for start in range(0, len(out), _BATCH):
+        first, count = np.uint64(start), np.uint64(min(_BATCH, len(out) - start))
+        for ray in range(len(rays)):
+            for c in range(len(points)):
+                for i in range(count):
+                    value = points[c, first + i]
+                    scratch[0, i] = (scratch[0, i] if c else zero) + rays[ray, c] * value
+                    scratch[1, i] = (scratch[1, i] if c else zero) + value * value
+            length, is_left = rays[ray, -1], False
+            for i in range(count):
+                along, old = scratch[0, i], out[first + i]
+                foot = along if along > zero else zero
+                foot = foot if foot < length else length
+                new = scratch[1, i] - foot * (along + along - foot)
+                out[first + i] = new = new if (ray == 0) | (new < old) else old
+                is_left |= new > limit
+            if not is_left:
                 break
-    return beyond

@@ -5,49 +5,93 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from chromacell.classifiers.context.features import densities
-from chromacell.classifiers.context.light import Replacements, ToneCurve, are_usable, measure_light
+from chromacell.classifiers.background.levels import ImageStatistics, Levels, measure_light
+from chromacell.classifiers.context.correction import Correction
+from chromacell.classifiers.context.gain import relative_gain
 from chromacell.classifiers.context.recipe import ContextRecipe
-from chromacell.classifiers.nearest import nearest_prototypes
+from chromacell.classifiers.context.scores import color_readout
+from chromacell.classifiers.context.tone import ToneCurve, tone_curve
+from chromacell.classifiers.filters import weighted_sums
+from chromacell.classifiers.pixels import are_usable, sample_pixels
+from chromacell.image import Image
 
-_COMPARED_PIXELS, _FEWEST_PIXELS = 256, 20
-_TINTED = 0.1  # the density from which an image's emptiest part may be tissue
+_COMPARED_PIXELS, _LONGEST_STEP, _FEWEST_PIXELS = 256, 5, 20
+_DARKER = 0.1  # the density from which an image's emptiest part may be tissue
+_TINTED = 1.05  # the ratio between channels from which it is not merely dimmer
 _CLOSE_FIT = (0.65, 2.0)  # a misfit below the first is always close, one above the second never
 _CLIPPED_SHARE = 0.2
 _OVEREXPOSURES = np.linspace(1, 1.25, 6)
 _CLEAR_GAIN = 0.9
+_SCATTERED_PIXELS = 1024
+_GLASS_NOISE = 0.02  # as a density
 
 
-def choose_light(recipe: ContextRecipe, pixels: NDArray[Any]) -> tuple[ToneCurve, Replacements]:
-    """Take the emptiest of a sample of (pixel, channel) values for the background, as a rule."""
-    light = measure_light(pixels)
-    background, replacements = light.background(recipe.sign), Replacements.of(light)
-    pixels = pixels[are_usable(pixels)]
-    if not len(pixels):
-        return recipe.tone(background), replacements
-    if known := _light_of_solid_tissue(recipe, background, pixels):
-        return known, replacements
-    if recipe.sign < 0:
-        ceiling = pixels.max(axis=0)
-        gains = _overexposure(recipe, background, pixels, pixels == ceiling)
-        background = background * gains
-        replacements = replacements._replace(ceiling=ceiling.astype(np.float32), gains=gains)
-    return recipe.tone(background), replacements
+def choose_light(recipe: ContextRecipe, image: Image, t: int) -> tuple[ToneCurve, Correction]:
+    """Take an image's emptiest part for its background, unless that is stained tissue."""
+    statistics = ImageStatistics(image, t)
+    levels = statistics.levels(recipe.sign, recipe.evens_light)
+    if not recipe.evens_light and statistics.fill.real.all():
+        levels = _as_in_version_1(levels, image, t)
+    if recipe.sign > 0:
+        measured = np.array([levels.signal, levels.noise * (not statistics.is_interpolated)])
+        gain = relative_gain(measured, recipe.usual_levels, levels.evidence, recipe.by_intensity)
+        tone = tone_curve(recipe.sign, levels.light.dark, recipe.span * gain, recipe.contrast)
+        correction = Correction.of(statistics.fill, levels, recipe.span * gain)
+    else:
+        tone, correction = _transmitted_light(recipe, statistics, levels)
+        gain = levels.light.bright
+    if statistics.is_interpolated:
+        lost = (recipe.usual_levels[1] * gain - levels.noise).clip(0)
+        correction = correction._replace(lost_noise=lost.astype(np.float32))
+    return tone, correction
 
 
-def _light_of_solid_tissue(
-    recipe: ContextRecipe, background: NDArray[Any], pixels: NDArray[Any]
-) -> ToneCurve | None:
-    """Find a training image's light under which `background` is stained and the pixels fit."""
-    tones = [
-        tone
-        for tone in map(recipe.tone, recipe.grounds)
-        if densities(background[None], recipe.sign, tone).sum() > _TINTED * recipe.n_channels
-    ]
-    if not tones:
+def _as_in_version_1(levels: Levels, image: Image, t: int) -> Levels:
+    """Judge the light from the pixels that a model of version 1 saw, so that its classes stay."""
+    pixels = sample_pixels(image, t, _SCATTERED_PIXELS)
+    pixels = pixels[are_usable(pixels)].T.astype(np.float32, order="C")
+    if not pixels.size:
+        return levels
+    return levels._replace(stored=pixels, pixels=pixels, light=measure_light(pixels))
+
+
+def _transmitted_light(
+    recipe: ContextRecipe, statistics: ImageStatistics, levels: Levels
+) -> tuple[ToneCurve, Correction]:
+    background = levels.light.bright
+    correction = Correction.of(statistics.fill, levels, np.abs(background))
+    if (white := _white_of_solid_tissue(recipe, levels)) is not None:
+        return _tone(recipe, white), correction
+    ceiling = levels.stored.max(axis=1)
+    gains = _overexposure(recipe, background, levels.pixels, levels.stored == ceiling[:, None])
+    tone = _tone(recipe, background * gains)
+    if not levels.evidence.any():
+        # However noisy empty glass is, it must not pass for a pale class.
+        noise = recipe.contrast * (levels.noise / np.maximum(background, 1e-30)).mean() / 2
+        tone = tone._replace(scale=tone.scale / max(float(noise) / _GLASS_NOISE, 1))
+    return tone, correction._replace(ceiling=ceiling, gains=gains)
+
+
+def _tone(recipe: ContextRecipe, white: NDArray[Any]) -> ToneCurve:
+    return tone_curve(recipe.sign, white, recipe.span, recipe.contrast)
+
+
+def _white_of_solid_tissue(recipe: ContextRecipe, levels: Levels) -> NDArray[Any] | None:
+    """Find a training image's white under which the emptiest part is stained, and the pixels fit.
+
+    A part with the hue of a known white is glass under a dimmer lamp, however well it fits. In a
+    grey image, so is a part that is plain.
+    """
+    emptiest = levels.light.bright
+    shares = (emptiest / np.maximum(recipe.whites, 1e-30)).clip(0)
+    is_darker = recipe.contrast * (1 - np.sqrt(shares)).mean(axis=1) > _DARKER
+    is_tinted = shares.max(axis=1) > _TINTED * shares.min(axis=1)
+    is_grey = recipe.n_channels == 1 or not np.ptp(emptiest)
+    whites = recipe.whites[is_darker & (levels.is_solid if is_grey else is_tinted.all())]
+    if not len(whites):
         return None
-    own, *misfits = _misfits(recipe, pixels, [recipe.tone(background), *tones])
-    return tones[np.argmin(misfits)] if min(misfits) < np.clip(own, *_CLOSE_FIT) else None
+    own, *misfits = _misfits(recipe, levels.pixels, [emptiest, *whites])
+    return whites[np.argmin(misfits)] if min(misfits) < np.clip(own, *_CLOSE_FIT) else None
 
 
 def _overexposure(
@@ -58,23 +102,22 @@ def _overexposure(
     Dividing by a clipped white would tint every cell. The factor that undoes the tint shows in the
     pixels that were not clipped, as long as some channel was spared.
     """
-    clipped = at_ceiling.sum(axis=0) > _CLIPPED_SHARE * len(pixels)
+    clipped = np.count_nonzero(at_ceiling, axis=1) > _CLIPPED_SHARE * len(pixels.T)
     gains = np.where(clipped, _OVEREXPOSURES[:, None], 1).astype(np.float32)
     if not clipped.any() or clipped.all():
         return gains[0]
-    spared = pixels[~at_ceiling[:, clipped].any(axis=1)]
-    if len(spared) < _FEWEST_PIXELS:
+    spared = pixels[:, ~at_ceiling[clipped].any(axis=0)]
+    if len(spared.T) < _FEWEST_PIXELS:
         return gains[0]
-    misfits = _misfits(recipe, spared, [recipe.tone(white * each) for each in gains])
+    misfits = _misfits(recipe, spared, white * gains)
     return gains[misfits.argmin() if misfits.min() < _CLEAR_GAIN * misfits[0] else 0]
 
 
-def _misfits(recipe: ContextRecipe, pixels: NDArray[Any], tones: list[ToneCurve]) -> NDArray[Any]:
-    """Give the median distance to the palette under each tone, in deviations per channel."""
-    few = pixels[:: len(pixels) // _COMPARED_PIXELS + 1]
-    toned = np.hstack([densities(few, recipe.sign, tone) for tone in tones])
-    points, colors = (
-        np.einsum("pc,cd->pd", each, recipe.color_metric) for each in (toned.T, recipe.palette)
-    )
-    distances = nearest_prototypes(points, colors)[1].reshape(len(tones), -1)
-    return np.sort(distances)[:, len(few) // 2] / np.sqrt(recipe.n_channels)
+def _misfits(recipe: ContextRecipe, pixels: NDArray[Any], whites: Any) -> NDArray[Any]:
+    """Give the median distance to the palette under each white, in deviations per channel."""
+    few = -pixels[:, :: min(len(pixels.T) // _COMPARED_PIXELS + 1, _LONGEST_STEP)]
+    toned = np.stack([_tone(recipe, white).densities(few) for white in whites], axis=1)
+    readout = color_readout(recipe.color_metric, recipe.palette, recipe.palette_classes)
+    squares = np.square(weighted_sums(recipe.color_metric.T, toned)).sum(axis=0)
+    squares = np.sort(squares - 2 * readout.scores(toned).max(axis=0))[:, few.shape[-1] // 2]
+    return np.sqrt(squares.clip(0) / recipe.n_channels)

@@ -5,42 +5,53 @@ under any tone curve later, when their image is gone.
 """
 
 import math
+from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from chromacell.classifiers.context.light import Replacements
-from chromacell.classifiers.context.pyramid import (
-    LEAST,
-    MEAN,
-    MOST,
+from chromacell.classifiers.context.correction import Correction
+from chromacell.classifiers.filters import (
     Floats,
-    copy,
+    blurred,
+    dilated,
     doubled,
-    filtered,
-    grain,
+    eroded,
     halved,
-    join,
-    kernel,
+    halved_most,
+    halved_with_grain,
 )
-from chromacell.image import Box, Image, Triple
+from chromacell.classifiers.pixels import aligned, even_slices
+from chromacell.image import Box, Image
 from chromacell.threads import map_threads
 
-NEAR_MEAN, FAR_MEAN, NEAR_PEAK, MID_PEAK, FAR_PEAK, FLOOR, CORE = range(7)
-GRAIN, EVEN_GRAIN, MOTTLE = range(7, 10)
-N_LEVELS, N_MEASURES = 7, 10
+OWN, SMOOTH = range(2)
+"""The fine measures, at half the resolution."""
+
+NEAR_MEAN, FAR_MEAN, NEAR_PEAK, MID_PEAK, FAR_PEAK, FLOOR, OPENING, CLOSING = range(8)
+GRAIN, EVEN_GRAIN, MOTTLE = range(8, 11)
+N_FINE, N_LEVELS, N_COARSE = 2, 8, 11
+"""The coarse measures are at a quarter of the resolution: levels first, and then textures."""
+
+EXTREMES = slice(NEAR_PEAK, N_LEVELS)
+"""The coarse measures that are more than negated when the sign changes."""
+
+GRAIN_OF_NOISE = 0.6
+"""About how much grain noise of a standard deviation of 1 has."""
 
 # How each measure reaches across planes: the way of joining, and its sigma or radius in pixels.
-_ACROSS_PLANES = (
-    *((MEAN, 5), (MEAN, 45)),
-    *((MOST, 10), (MOST, 20), (MOST, 40), (LEAST, 10), (MEAN, 10)),
-    *((MEAN, 4), (MEAN, 4), (MEAN, 4)),
+_MEAN, _MOST, _LEAST = np.add, np.maximum, np.minimum
+_Depths = tuple[tuple[np.ufunc, float], ...]
+_FINE_DEPTHS: _Depths = ((_MEAN, 0), (_MEAN, 2.2))
+_COARSE_DEPTHS: _Depths = (
+    *((_MEAN, 5), (_MEAN, 45), (_MOST, 10), (_MOST, 20), (_MOST, 40)),
+    *((_LEAST, 10), (_MEAN, 10), (_MEAN, 10), (_MEAN, 4), (_MEAN, 4), (_MEAN, 4)),
 )
 _MOST_PLANES = 5  # to either side, so that previewing one plane does not read the whole stack
-_HALO, _COARSEST_PIXEL = 128, 16
+_HALO, _HALO_WITH_FILL, _COARSEST_PIXEL = 128, 160, 16
 _MARGIN, _COARSE_PIXEL = 12, 4  # what interpolating and smoothing the results reach into
-_WORTH_THREADS = 2**16
+_BATCH_VALUES = 2**18
 
 
 class Surroundings(NamedTuple):
@@ -50,116 +61,128 @@ class Surroundings(NamedTuple):
     ----------
     box
         What is covered.
-    pixels
-        Shape (z, y, x, channel), as stored.
-    halves
-        Shape (z, channel, y, x), at half the resolution, times the signal's sign.
-    measures
-        Shape (z, measure, channel, y, x), at a quarter of the resolution, times that sign.
+    pixels, fill
+        Shapes (z, y, x, channel) and (z, y, x): the pixels as stored, and any fill among them.
+    surface
+        Shape (channel, 1, y, x): any shading, at half the resolution.
+    fine, coarse
+        Shape (measure, channel, z, y, x): the measures in even light, times the signal's sign.
     """
 
     box: Box
     pixels: NDArray[Any]
-    halves: Floats
-    measures: Floats
+    fill: NDArray[np.bool_] | None
+    surface: Floats | None
+    fine: Floats
+    coarse: Floats
 
 
 def measure_surroundings(
-    image: Image, box: Box, sign: float, replacements: Replacements, alone: bool = False
+    image: Image, box: Box, correction: Correction, alone: bool = False, both_signs: bool = False
 ) -> Surroundings:
     """Measure the surroundings of the pixels in a box, and in a narrow margin around it.
 
-    Parameters
-    ----------
-    sign
-        1 where the signal is bright, and -1 where it is dark.
-    replacements
-        What replaces missing and clipped values.
-    alone
-        Treat the box as an image of its own, and read nothing outside it.
+    With `alone`, the box counts as an image of its own, and nothing outside it is read. With
+    `both_signs`, the coarse measures go on with the `EXTREMES` of the opposite sign.
     """
-    step = _plane_step(image)
-    window = box
+    step, window = _plane_step(image), box
     if not alone:
-        planes = max(_plane_radius(*reach, step) for reach in _ACROSS_PLANES)
-        window = _aligned(image, box, (planes, _HALO, _HALO), _COARSEST_PIXEL)
-        box = _aligned(image, box, (0, _MARGIN, _MARGIN), _COARSE_PIXEL)
+        planes = max(_plane_radius(*reach, step) for reach in _COARSE_DEPTHS)
+        halo = _HALO_WITH_FILL if correction.fill.is_possible else _HALO
+        window = aligned(image, box, (planes, halo, halo), _COARSEST_PIXEL)
+        box = aligned(image, box, (0, _MARGIN, _MARGIN), _COARSE_PIXEL)
     block, inside = image.block(window), box.within(window)
-    (depth, height, width), channels = box.shape, image.n_channels
-    front, top, left = (each.start for each in inside)
-    halves = np.empty((len(block), channels, -(-height // 2), -(-width // 2)), np.float32)
-    coarse_shape = -(-height // 4), -(-width // 4)
-    measures = np.empty((len(block), N_MEASURES, channels, *coarse_shape), np.float32)
+    fill, shading = correction.fill.within(block, window), correction.levels.shading
+    hidden = None if fill is None else halved_most(correction.fill.with_rim(fill))
+    surface = shading.halves(window) if shading else None
+    depths = _COARSE_DEPTHS + _COARSE_DEPTHS[EXTREMES] * both_signs
+    halves, quarters = (_shrunk(inside[1:], factor) for factor in (2, 4))
+    fine, coarse = (
+        np.empty((count, image.n_channels, len(block), *map(_length, part)), np.float32)
+        for count, part in ((N_FINE, halves), (len(depths), quarters))
+    )
 
-    def measure(index: tuple[int, ...]) -> None:
-        z, channel = index
-        plane = replacements.floats(block[z], slice(channel, channel + 1))[..., 0]
-        _measure_plane(plane, np.float32(sign), top, left, halves[index], measures[z], channel)
+    def measure(batch: tuple[slice, slice]) -> None:
+        channels, z = batch
+        own, grain = halved_with_grain(correction.planes(block[z], channels))
+        own = correction.signed(
+            own, surface if surface is None or len(surface) == 1 else surface[channels]
+        )
+        if hidden is not None:
+            _paint_over(own, grain, hidden[z], correction, channels)
+        if correction.lost_noise is not None:
+            grain += GRAIN_OF_NOISE * correction.lost_noise[channels, None, None, None]
+        smooth = blurred(own)
+        for index, each in enumerate((own, smooth)):
+            fine[index, channels, z] = each[..., halves[0], halves[1]]
+        for index, each in enumerate(_coarse_measures(own, smooth, grain, both_signs)):
+            coarse[index, channels, z] = each[..., quarters[0], quarters[1]]
 
-    worth_threads = math.prod(window.shape[1:]) >= _WORTH_THREADS
-    for _ in (map_threads if worth_threads else map)(measure, np.ndindex(len(block), channels)):
+    for _ in map_threads(measure, _batches(image.n_channels, window)):
         pass
     if len(block) > 1:
-        measures = _across_planes(measures, front, depth, step)
-    return Surroundings(box, block[inside], halves[inside[0]], measures)
+        fine = _across_planes(fine, _FINE_DEPTHS, inside[0], step)
+        coarse = _across_planes(coarse, depths, inside[0], step)
+    fill = None if fill is None else fill[inside]
+    surface = None if surface is None else surface[..., halves[0], halves[1]]
+    return Surroundings(box, block[inside], fill, surface, fine, coarse)
 
 
-def _aligned(image: Image, box: Box, margin: Triple, step: int) -> Box:
-    """Grow a box by a margin, and on to where the image's pyramid has its pixel borders."""
-    t, (front, top, left), (back, bottom, right) = box.grown(margin, image.volume_shape)
-    start = front, top - top % step, left - left % step
-    stop = back, bottom + -bottom % step, right + -right % step
-    return Box(t, start, stop).grown((0, 0, 0), image.volume_shape)
+def _shrunk(slices: tuple[slice, ...], factor: int) -> list[slice]:
+    return [slice(each.start // factor, -(-each.stop // factor)) for each in slices]
 
 
-@kernel
-def _measure_plane(
-    plane: Floats, sign: Any, top: int, left: int, halves: Floats, measures: Floats, channel: int
+def _length(part: slice) -> int:
+    return part.stop - part.start
+
+
+def _batches(channels: int, window: Box) -> list[tuple[slice, slice]]:
+    """Group the planes, so that small ones share the cost of a call and large ones the threads."""
+    count = max(_BATCH_VALUES // math.prod(window.shape[1:]), 1)
+    planes = even_slices(window.shape[0], max(count // channels, 1))
+    return list(product(even_slices(channels, count), planes))
+
+
+def _paint_over(
+    own: Floats, grain: Floats, hidden: NDArray[np.bool_], correction: Correction, channels: slice
 ) -> None:
-    """Fill one channel of `halves` and `measures`, which start at (`top`, `left`) of the plane."""
-    half = halved(plane, MEAN)
-    fine = halved(grain(plane, half), MEAN)
-    values = half.reshape(-1)
-    for i in range(len(values)):
-        values[i] *= sign
-    _crop(half, top // 2, left // 2, halves)
-    smooth = filtered(half, MEAN)
-    quarter = halved(smooth, MEAN)
-    detail = smooth.reshape(-1)
-    for i in range(len(detail)):
-        detail[i] = abs(detail[i] - values[i])
+    """Continue the real pixels a little way into the fill, and the plainest colour from there."""
+    levels = correction.levels
+    plain = np.array(levels.sign * levels.plainest, np.float32)[channels, None, None, None]
+    real = (~hidden).astype(np.float32)
+    nearby = blurred((own - plain) * real) / (blurred(real) + 1e-3)
+    np.copyto(own, plain + nearby, where=hidden)
+    noise = np.array(GRAIN_OF_NOISE * levels.noise, np.float32)[channels, None, None, None]
+    np.copyto(grain, noise, where=hidden)
 
-    near = filtered(quarter, MEAN)
-    eighth = filtered(halved(near, MEAN), MEAN)
-    far = filtered(filtered(halved(eighth, MEAN), MEAN), MEAN)
-    peaks = halved(quarter, MOST)
-    least = filtered(quarter, LEAST)
-    results = (  # in the order of the measures' numbers
+
+def _coarse_measures(own: Floats, smooth: Floats, grain: Floats, both_signs: bool) -> list[Floats]:
+    """Give the measures in the order of their numbers."""
+    quarter, grain, detail = halved(smooth), halved(grain), smooth - own
+    near = blurred(quarter)
+    eighth = blurred(halved(near))
+    return [
         near,
-        doubled(doubled(far, eighth), quarter),
-        _peak(quarter),
-        doubled(_peak(peaks), quarter),
-        doubled(doubled(_peak(halved(peaks, MOST)), eighth), quarter),
-        filtered(least, MEAN),
-        filtered(least, MOST),
-        filtered(fine, MEAN),
+        doubled(doubled(blurred(blurred(halved(eighth))), eighth.shape), quarter.shape),
+        *_extremes(quarter),
+        blurred(grain),
         # An edge has grain only along a line, which the least value nearby leaves out.
-        filtered(filtered(fine, LEAST), MEAN),
-        filtered(halved(smooth, MEAN), MEAN),
+        blurred(eroded(grain)),
+        blurred(halved(np.abs(detail, out=detail))),
+        *(_extremes(-quarter) if both_signs else ()),
+    ]
+
+
+def _extremes(quarter: Floats) -> tuple[Floats, ...]:
+    most, least, peaks = dilated(quarter), eroded(quarter), halved_most(quarter)
+    return (
+        blurred(most),
+        doubled(blurred(dilated(peaks)), quarter.shape),
+        doubled(doubled(blurred(dilated(halved_most(peaks))), peaks.shape), quarter.shape),
+        blurred(least),
+        dilated(least),
+        eroded(most),
     )
-    for measure, result in enumerate(results):
-        _crop(result, top // 4, left // 4, measures[measure, channel])
-
-
-@kernel
-def _peak(plane: Floats) -> Floats:
-    return filtered(filtered(plane, MOST), MEAN)
-
-
-@kernel
-def _crop(plane: Floats, top: int, left: int, out: Floats) -> None:
-    for y in range(len(out)):
-        copy(plane[top + y][left:], out[y])
 
 
 def _plane_step(image: Image) -> float:
@@ -168,29 +191,21 @@ def _plane_step(image: Image) -> float:
     return spacing["Z"] / spacing["X"] if {"Z", "X"} <= set(spacing) else 1.0
 
 
-def _plane_radius(how: int, reach: float, step: float) -> int:
-    return round(min((2 * reach if how == MEAN else reach) / step, _MOST_PLANES))
+def _plane_radius(join: np.ufunc, reach: float, step: float) -> int:
+    return round(min((2 * reach if join is _MEAN else reach) / step, _MOST_PLANES))
 
 
-def _across_planes(measures: Floats, front: int, depth: int, step: float) -> Floats:
-    """Join each measure with that of nearby planes, for `depth` planes from `front` on."""
-    joined = np.empty((depth, *measures.shape[1:]), np.float32)
-    rows, out = (array.reshape(len(array), N_MEASURES, -1) for array in (measures, joined))
-    for measure, (how, reach) in enumerate(_ACROSS_PLANES):
-        radius = _plane_radius(how, reach, step)
-        weights = np.exp(-0.5 * (np.arange(-radius, radius + 1) * step / reach) ** 2)
-        _join_rows(rows, measure, front, how, (weights / weights.sum()).astype(np.float32), out)
+def _across_planes(measures: Floats, depths: _Depths, planes: slice, step: float) -> Floats:
+    """Join each measure with that of nearby planes, for the given planes."""
+    count, channels, depth, *shape = measures.shape
+    joined = np.empty((count, channels, _length(planes), *shape), np.float32)
+    for measure, out, (join, reach) in zip(measures, joined, depths, strict=True):
+        radius = _plane_radius(join, reach, step)
+        nearby = np.arange(planes.start - radius, planes.stop + radius).clip(0, depth - 1)
+        weights = np.exp(-0.5 * (np.arange(-radius, radius + 1) * step / (reach or 1)) ** 2)
+        padded = measure.take(nearby, axis=1)
+        for offset, weight in enumerate((weights / weights.sum()).tolist()):
+            part = padded[:, offset : offset + _length(planes)]
+            part = part * weight if join is _MEAN else part
+            join(out, part, out=out) if offset else np.copyto(out, part)
     return joined
-
-
-@kernel
-def _join_rows(
-    rows: Floats, measure: int, front: int, how: int, weights: Floats, joined: Floats
-) -> None:
-    for z in range(len(joined)):
-        out = joined[z, measure]
-        out[:] = 0 if how == MEAN else -np.inf if how == MOST else np.inf
-        for offset, weight in enumerate(weights):
-            row = rows[min(max(front + z + offset - len(weights) // 2, 0), len(rows) - 1), measure]
-            for i in range(len(out)):
-                out[i] = out[i] + weight * row[i] if how == MEAN else join(out[i], row[i], how)

@@ -47,6 +47,7 @@ class HueEngine:
             sample_pixels(image, t, _SAMPLE_SIZE)
         )
         self._thresholds = np.array([recipe.delta_v, recipe.delta_s])
+        self._balance = np.rint(np.multiply(recipe.balance, 256)).astype(np.uint16)
         self._byte_rule = None
         if image.data.dtype == np.uint8 and not recipe.fuzziness:
             dark, pale = self._thresholds + _ROUNDING
@@ -77,7 +78,9 @@ class HueEngine:
         with flat_output(target) as flat:
             if self._byte_rule:
                 table = _difference_table(*key)
-                kernels.label_bytes(byte_triples(block), self._byte_rule, table, *tones, flat)
+                kernels.label_bytes(
+                    byte_triples(block), self._balance, self._byte_rule, table, *tones, flat
+                )
                 return
             ramps = self._ramps(self._recipe.fuzziness)
             for strip in float_strips(block):
@@ -86,6 +89,8 @@ class HueEngine:
 
     def _hsv(self, block: NDArray[Any]) -> NDArray[np.float32]:
         planes = float_planes(block)
+        if min(self._recipe.balance) < 1:
+            planes *= np.array(self._recipe.balance, np.float32)[:, None]
         kernels.to_hsv(planes, np.float32(self._full_range))
         return planes
 

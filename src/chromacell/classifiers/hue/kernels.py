@@ -5,6 +5,7 @@ Hues run from 0 to 6 here, as in the HSV hexagon.
 """
 
 import math
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,6 +19,7 @@ MISSING = np.float32(-np.inf)
 _HAS_HUE = np.uint8(0)
 _STRETCH, _GLANCE = 1024, 128
 _TABLE_SIDE = 512
+_HEXAGON = (1, 0, -1, -1, 0, 1, 1), (0, -1, -1, 0, 1, 1, 0)  # R − G and B − G at each whole hue
 
 
 class Arcs(NamedTuple):
@@ -95,22 +97,24 @@ def _membership(level: Any, middle: Any, slope: Any) -> Any:
 
 
 def difference_table(arcs: Arcs) -> NDArray[np.uint8]:
-    """Label every 8-bit hue, by R − G and B − G. Neither δv nor δs enters, so they move freely."""
-    table = np.empty((_TABLE_SIDE, _TABLE_SIDE), np.uint8)
-    _fill_table(arcs, np.array([-1, 1, -1, 1], np.float32), table)
-    return table.ravel()
+    """Label every 8-bit hue, by R − G and B − G. Neither δv nor δs enters, so they move freely.
+
+    Each arc is a wedge in that plane, so a row of the table is a few runs.
+    """
+    starts, labels = np.append(arcs.starts.astype(float) - 6, arcs.starts), np.tile(arcs.labels, 2)
+    middle, halves = _TABLE_SIDE // 2, []
+    # Along a row, the hue runs from yellow to blue: through green if R < G, and else through red.
+    for low, high, way in (1, 4, 1), (-2, 1, -1):
+        first, stop = starts.searchsorted(low, "right"), starts.searchsorted(high)
+        red, blue = (np.interp(starts[first:stop] % 6, range(7), each) for each in _HEXAGON)
+        heights = np.arange(middle)[::-way] + (way > 0)
+        cuts = np.ceil(np.outer(heights, (blue / np.abs(red))[::way])).clip(-middle, middle)
+        runs = np.diff(cuts.astype(np.intp), prepend=-middle, append=middle)
+        halves.append(np.tile(labels[first - 1 : stop][::way], middle).repeat(runs.ravel()))
+    return np.concatenate(halves)
 
 
-@njit(nogil=True, cache=True)
-def _fill_table(arcs: Arcs, never_plain: Any, table: Any) -> None:
-    row = np.empty((3, _TABLE_SIDE), np.float32)
-    for red in range(_TABLE_SIDE):
-        for blue in range(_TABLE_SIDE):
-            row[0, blue], row[1, blue], row[2, blue] = red, _TABLE_SIDE // 2, blue
-        to_hsv(row, np.float32(1))
-        label_hsv(row, never_plain, arcs, _HAS_HUE, _HAS_HUE, table[red])
-
-
+@lru_cache(maxsize=16)
 def byte_rule(delta_v: float, delta_s: float, full_range: float) -> tuple[int, int, int]:
     """Restate the crisp rule in whole numbers that pick the same 8-bit pixels.
 
@@ -126,8 +130,13 @@ def byte_rule(delta_v: float, delta_s: float, full_range: float) -> tuple[int, i
 
 
 @njit(nogil=True, cache=True)
-def label_bytes(colors: Any, rule: Any, table: Any, black: Any, grey: Any, out: Any) -> None:
-    """Label 8-bit colours, given as one run of bytes, by `byte_rule` and `difference_table`."""
+def label_bytes(
+    colors: Any, balance: Any, rule: Any, table: Any, black: Any, grey: Any, out: Any
+) -> None:
+    """Label 8-bit colours, given as one run of bytes, by `byte_rule` and `difference_table`.
+
+    They are first multiplied by `balance`, in 256ths of at most 1, and rounded.
+    """
     # Short stretches let memory be fetched meanwhile, and many of them need no hue at all.
     rgb, tones = np.zeros((3, _GLANCE), np.uint8), np.empty(_GLANCE, np.uint8)
     entries, words = np.empty(_GLANCE, np.uint32), np.zeros(_GLANCE // 4, np.uint32)
@@ -136,6 +145,12 @@ def label_bytes(colors: Any, rule: Any, table: Any, black: Any, grey: Any, out: 
         count = min(_GLANCE, len(out) - start)
         # A loop for each width of number, so that each runs on full vectors.
         split_channels(colors, start, count, rgb)
+        for channel in range(3):
+            factor = balance[channel]
+            if factor < 256:
+                for i in range(_GLANCE):
+                    scaled = np.add(np.multiply(np.uint16(rgb[channel, i]), factor), np.uint16(128))
+                    rgb[channel, i] = np.right_shift(scaled, np.uint16(8))
         least = black
         for i in range(_GLANCE):
             tone = tones[i] = _tone(rgb[0, i], rgb[1, i], rgb[2, i], rule, black, grey)

@@ -19,7 +19,10 @@ _FLOAT_OVERSHOOT = 1.25
 
 @dataclass(frozen=True)
 class HueRecipe(Recipe):
-    """The unit vector (cos h, sin h) of the HSV hue h. `HueSettings` describes the fields."""
+    """The unit vector (cos h, sin h) of the HSV hue h. `HueSettings` describes the fields.
+
+    Red, green and blue are first multiplied by `balance`, which makes the image's white neutral.
+    """
 
     kind: ClassVar[str] = "hue"
     painted_dtype: ClassVar[type[np.generic] | None] = np.uint8
@@ -28,6 +31,7 @@ class HueRecipe(Recipe):
     delta_s: float
     fuzziness: float = 0.0
     full_range: float | None = None
+    balance: tuple[float, ...] = (1.0, 1.0, 1.0)
 
     def __post_init__(self) -> None:
         shares = (self.delta_v, self.delta_s, self.fuzziness)
@@ -35,6 +39,8 @@ class HueRecipe(Recipe):
             raise InputError(f"delta_v, delta_s and fuzziness are {shares}. Use 0 to 1 for each.")
         if self.full_range is not None and not 0 < self.full_range < math.inf:
             raise InputError(f"full_range is {self.full_range}. Give the value of white, as 4095.")
+        if len(self.balance) != 3 or not all(0 < factor <= 1 for factor in self.balance):
+            raise InputError(f"balance is {self.balance}. Give three factors of at most 1.")
 
     @property
     def n_channels(self) -> int:

@@ -6,127 +6,139 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from chromacell.classifiers.context.features import densities, tone_measures
-from chromacell.classifiers.context.light import Light, signal_sign, tone_curve
+from chromacell.classifiers.background.levels import is_stained
+from chromacell.classifiers.context.familiarity import Familiarity
+from chromacell.classifiers.context.features import WIDE
 from chromacell.classifiers.context.palette import fit_palette, whitening
 from chromacell.classifiers.context.recipe import ContextRecipe
+from chromacell.classifiers.context.scores import color_readout, make_readout
+from chromacell.classifiers.filters import Floats
 from chromacell.errors import InputError
-from chromacell.learning.context.augmentation import Densities, augmented, safe_amount
-from chromacell.learning.context.probes import Context
+from chromacell.learning.context.augmentation import (
+    augmented,
+    safe_amount,
+)
+from chromacell.learning.context.probes import BACKGROUND, SIGNS, Context
+from chromacell.learning.context.scale import Scale, distinct_rows, fit_scale
+from chromacell.learning.context.zoom import zoomed_measures
 from chromacell.learning.lvq import PUBLISHED_PROTOTYPES, lvq1
 from chromacell.learning.metric import MetricCodebook, metric_lvq, within_class_metric
 from chromacell.learning.settings import TrainSettings
+from chromacell.model.rescaling import zoom_factor
 from chromacell.model.samples import Samples
 from chromacell.threads import serial_blas
 
 _ROWS, _ROWS_PER_CLASS = 3000, 60
-_PROTOTYPES_PER_CLASS = 3
-_STIFFNESS = 0.03
+_PROTOTYPES_PER_CLASS = 2
+_STIFFNESS = 0.025
 _COLORS_PER_CLASS = 4
 _COLOR_NOISE = 0.03
-_MOST_GROUNDS = 8
-_MOST_IMBALANCE, _SMALL_SHAPE = 3, 32
-_DARK_FIELD_CONTRAST = 1.6
-
-REACH = 4.5
-"""How many standard deviations from the palette a colour is unfamiliar."""
+_MOST_WHITES = 8
+_MOST_IMBALANCE, _SMALL_SHAPE = 2.5, 32
+_COLOR_TOLERANCE, _LEAST_COLOR_WEIGHT = 0.1, 0.1
+_HEADROOM, _USUAL = 1.3, 0.95  # wide measures count up to so many times this quantile of samples
+_FAMILIAR, _OUTLYING = (0.85, 0.99), 2.5
+_REACH = 4.5  # in standard deviations, for up to three channels
 
 
 class ContextCodebook(NamedTuple):
-    """A recipe, prototypes in its space, and the class of each."""
+    """A recipe, prototypes in its space, the class of each, and the reach of familiar colours."""
 
     recipe: ContextRecipe
     prototypes: NDArray[np.float32]
     classes: NDArray[np.uint8]
+    reach: float
 
 
 @serial_blas()
-def learn_context(samples: Sequence[Samples], settings: TrainSettings) -> ContextCodebook:
-    """Learn from samples that all have a context."""
+def learn_context(
+    samples: Sequence[Samples], settings: TrainSettings, pixel_size: float | None
+) -> ContextCodebook:
+    """Learn, at a pixel size, from samples that all have a context."""
     rng = np.random.default_rng(settings.seed)
     classes = np.concatenate([each.classes for each in samples])
     chosen = _training_rows(samples, classes, rng)
-    columns: Any = zip(*map(context_of, samples), strict=True)
+    columns: Any = zip(*(context_of(each, pixel_size) for each in samples), strict=True)
     context, classes = Context(*(np.concatenate(each)[chosen] for each in columns)), classes[chosen]
-    light = _light(context)
-    sign = signal_sign(light, context.is_picture.mean() > 0.5)
-    span, contrast = _scales(context.halves, light.background(sign), sign)
-    toned = _toned(context, sign, span, contrast)
+    scale = fit_scale(context, classes)
+    toned, elsewhere = scale.toned(context)
     amount = safe_amount(toned, classes)
     n_shapes = sum(len(np.unique(each.groups)) for each in samples)
-    features = augmented(toned, amount, n_shapes, rng).features()
+    ceilings = np.array(_HEADROOM * np.quantile(toned.coarse[WIDE], _USUAL, axis=-1), np.float32)
+    features = augmented(toned, scale.sign, amount, n_shapes, rng).features(ceilings)
     codebook = _fit(features, classes, settings, _STIFFNESS * amount)
 
     palette = fit_palette(toned.own.T, classes, _COLORS_PER_CLASS)
-    grounds, _ = _distinct(light.background(sign))
+    metric = whitening(palette.scatter, _COLOR_NOISE).astype(np.float32)
+    by_color = color_readout(metric, palette.colors, palette.owners).scores(toned.own)
+    by_context = make_readout(*codebook).scores(toned.features(ceilings).T)
     recipe = ContextRecipe(
-        sign=sign,
-        grounds=grounds[:: len(grounds) // (_MOST_GROUNDS + 1) + 1],
-        span=span,
-        contrast=contrast,
+        **scale._asdict(),
+        whites=_whites(context, scale.sign),
+        ceilings=ceilings,
         center=codebook.center,
         projection=codebook.projection,
         palette=palette.colors.astype(np.float32),
         palette_classes=palette.owners.astype(np.uint8),
-        color_metric=whitening(palette.scatter, _COLOR_NOISE).astype(np.float32),
+        color_metric=metric,
+        color_weight=_color_weight(by_color, by_context, classes),
     )
-    return ContextCodebook(recipe, codebook.prototypes, codebook.classes)
+    return ContextCodebook(recipe, codebook.prototypes, codebook.classes, _reach(recipe, elsewhere))
 
 
-def sample_features(recipe: ContextRecipe, samples: Samples) -> NDArray[np.float32]:
-    """Give the context features of samples, as (sample, feature), before the metric."""
-    return _toned(context_of(samples), recipe.sign, recipe.span, recipe.contrast).features()
-
-
-def sample_points(recipe: Any, samples: Samples) -> NDArray[np.float32]:
+def sample_points(recipe: Any, samples: Samples, pixel_size: float | None) -> NDArray[np.float32]:
     """Place samples among the prototypes of a context recipe."""
-    return (sample_features(recipe, samples) - recipe.center) @ recipe.projection
+    scale = Scale(*(getattr(recipe, name) for name in Scale._fields))
+    return (
+        scale.toned(context_of(samples, pixel_size))[0].features(recipe.ceilings) - recipe.center
+    ) @ recipe.projection
 
 
-def context_of(samples: Samples) -> Context:
-    """Unpack the context of samples, which may come from a file."""
+def context_of(samples: Samples, pixel_size: float | None) -> Context:
+    """Unpack the context of samples, which may come from a file, for a pixel size."""
     if set(samples.context) == set(Context._fields):
         context = Context(**samples.context)
         if context.fits(*samples.values.shape):
-            return context
+            zoom = zoom_factor(samples.pixel_size, pixel_size)
+            return context._replace(measures=zoomed_measures(context.measures, zoom))
     raise InputError(
         f"The samples of {samples.name!r} hold colours but no usable surroundings. "
         'Draw on the image itself, or train with features="color".'
     )
 
 
-def _light(context: Context) -> Light:
-    return Light(*context.light.swapaxes(0, 1))
+def _whites(context: Context, sign: float) -> NDArray[np.float64]:
+    """List the colours of glass, leaving out images whose emptiest part is stained tissue."""
+    whites = context.levels[:, SIGNS.index(-1), BACKGROUND]
+    is_tissue = context.is_solid & is_stained(whites)
+    whites = whites[~is_tissue & (sign < 0)]
+    whites = distinct_rows(whites)[0] if len(whites) else whites
+    return whites[:: len(whites) // (_MOST_WHITES + 1) + 1]
 
 
-def _distinct(colors: NDArray[np.float64]) -> tuple[NDArray[np.float64], NDArray[np.intp]]:
-    """Do as ``np.unique(axis=0)`` does, but faster, for rows that come in long runs."""
-    starts = np.r_[True, (colors[1:] != colors[:-1]).any(axis=1)]
-    distinct, run = np.unique(colors[starts], axis=0, return_inverse=True)
-    return distinct, run[starts.cumsum() - 1]
+def _color_weight(by_color: Floats, by_context: Floats, classes: NDArray[np.uint8]) -> float:
+    """Let colour count for less, the more drawn pixels it gets wrong that the context gets right.
+
+    Otherwise it would undo what the strokes taught about dim, pale or textured parts.
+    """
+    ranks = np.unique(classes, return_inverse=True)[1]
+    color, context = (
+        np.bincount(ranks, scores.argmax(axis=0) != ranks) / np.bincount(ranks)
+        for scores in (by_color, by_context)
+    )
+    weight = np.exp((context - color).min() / _COLOR_TOLERANCE)
+    return float(np.clip(weight, _LEAST_COLOR_WEIGHT, 1))
 
 
-def _scales(values: NDArray[Any], grounds: NDArray[Any], sign: float) -> tuple[NDArray[Any], float]:
-    """Find the span and the contrast that give the densest samples a density of about 1."""
-    if sign < 0:
-        densest = np.quantile(np.abs(1 - np.sqrt((values / grounds).clip(0))).mean(axis=1), 0.98)
-        return np.ones(values.shape[1]), float(1 / max(densest, 1e-5))
-    span = np.quantile(np.abs(values - grounds), 0.98, axis=0)
-    return np.where(span > 0, span, span.max() or 1), _DARK_FIELD_CONTRAST
+def _reach(recipe: ContextRecipe, elsewhere: Floats) -> float:
+    """Reach nearly all pixels of the training images, but not the outliers among them, like ink.
 
-
-def _toned(context: Context, sign: float, span: NDArray[Any], contrast: float) -> Densities:
-    measures = (context.bright if sign > 0 else context.dark).transpose(1, 2, 0)
-    own, around = np.empty(measures.shape[1:], np.float32), np.empty(measures.shape, np.float32)
-    grounds, which = _distinct(_light(context).background(sign))
-    for index, background in enumerate(grounds):
-        tone = tone_curve(sign, background, span, contrast)
-        here = which == index
-        row = np.ascontiguousarray(measures[:, :, None, here], np.float32)
-        toned = np.empty((*measures.shape[:2], here.sum()), np.float32)
-        tone_measures(row, 0, tone, toned)
-        own[:, here], around[:, :, here] = densities(context.halves[here], sign, tone), toned
-    return Densities(own, around)
+    Chance alone takes a pixel further in more channels, and a blend of two classes further still.
+    """
+    squared = Familiarity(recipe.palette, recipe.color_metric).squared_distances(elsewhere)
+    most, nearly_all = np.sqrt(np.quantile(squared.clip(0), _FAMILIAR))
+    many = max(recipe.n_channels / 3, 1)
+    return float(max(min(nearly_all, max(_OUTLYING * most, _REACH * many)), _REACH * many**0.5))
 
 
 def _training_rows(

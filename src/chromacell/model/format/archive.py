@@ -5,6 +5,8 @@ import json
 import math
 import os
 import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -12,7 +14,8 @@ from numpy.lib import format as npy
 from numpy.typing import NDArray
 
 from chromacell.atomic import atomic_path
-from chromacell.model.plain import from_plain, to_plain
+from chromacell.errors import InputError
+from chromacell.model.format.plain import from_plain, to_plain
 
 DOCUMENT = "model.json"
 MAX_BYTES = 2**32
@@ -29,7 +32,7 @@ def write_archive(path: str | os.PathLike[str], content: dict[str, Any]) -> None
 
     def store(array: NDArray[Any]) -> str:
         if array.dtype.kind not in "buif":
-            raise ValueError(f"A model cannot keep an array of {array.dtype}. Use real numbers.")
+            raise InputError(f"A model cannot keep an array of {array.dtype}. Use real numbers.")
         name, buffer = f"arrays/{len(members)}.npy", io.BytesIO()
         npy.write_array(buffer, np.asarray(array, order="C"), (1, 0), allow_pickle=False)
         members[name] = buffer.getvalue()
@@ -39,7 +42,7 @@ def write_archive(path: str | os.PathLike[str], content: dict[str, Any]) -> None
     members = {DOCUMENT: document, **members}
     size = sum(map(len, members.values()))
     if size > MAX_BYTES or len(document) > MAX_DOCUMENT_BYTES:
-        raise ValueError(f"The model holds {size:,} bytes, too many for {path}. Use fewer samples.")
+        raise InputError(f"The model holds {size:,} bytes, too many for {path}. Use fewer samples.")
     packing = zipfile.ZIP_DEFLATED if size <= _FREE_BYTES else zipfile.ZIP_STORED
     with atomic_path(path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
         for name, data in members.items():
@@ -49,21 +52,24 @@ def write_archive(path: str | os.PathLike[str], content: dict[str, Any]) -> None
 
 
 class Archive:
-    """Reads what `write_archive` wrote. Its errors are many, and are for the caller to word."""
+    """Reads what `write_archive` wrote. An `InputError` gives the cause, for the caller to word."""
 
     def __init__(self, file: BinaryIO) -> None:
         on_disk = file.seek(0, os.SEEK_END)
-        self._zip = zipfile.ZipFile(file)
+        with _decoding():
+            self._zip = zipfile.ZipFile(file)
         self._arrays: dict[str, NDArray[Any]] = {}
         size = sum(member.file_size for member in self._zip.infolist())
         if size > min(_FREE_BYTES + 20 * on_disk, MAX_BYTES):
-            raise ValueError(f"its {on_disk:,} bytes would unpack to {size:,}")
+            raise InputError(f"its {on_disk:,} bytes would unpack to {size:,}")
 
     def document(self) -> Any:
         """Give the JSON document, or None if the zip has none."""
         if DOCUMENT not in self._zip.namelist():
             return None
-        return json.loads(self._read(DOCUMENT, MAX_DOCUMENT_BYTES))
+        data = self._read(DOCUMENT, MAX_DOCUMENT_BYTES)
+        with _decoding():
+            return json.loads(data)
 
     def resolve(self, document: Any) -> Any:
         """Put the arrays back into the document."""
@@ -71,25 +77,40 @@ class Archive:
 
     def _array(self, name: str) -> NDArray[Any]:
         if name in self._arrays:
-            raise ValueError(f"{name} is used twice")
+            raise InputError(f"{name} is used twice")
         data = self._read(name, MAX_BYTES)
         stream = io.BytesIO(data)
-        npy.read_magic(stream)
-        shape, _, dtype = npy.read_array_header_1_0(stream)
+        with _decoding():
+            npy.read_magic(stream)
+            shape, _, dtype = npy.read_array_header_1_0(stream)
         # NumPy would allocate whatever the header claims, before reading.
         count = math.prod(shape)
         if dtype.kind not in "buif" or count * dtype.itemsize != len(data) - stream.tell():
-            raise ValueError(f"{name} does not hold the real numbers that its header describes")
+            raise InputError(f"{name} does not hold the real numbers that its header describes")
         stream.seek(0)
-        self._arrays[name] = npy.read_array(stream, allow_pickle=False)
+        with _decoding():
+            self._arrays[name] = npy.read_array(stream, allow_pickle=False)
         return self._arrays[name]
 
     def _read(self, name: str, limit: int) -> bytes:
+        if name not in self._zip.NameToInfo:
+            raise InputError(f"{name} is missing")
         info = self._zip.getinfo(name)
         if info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-            raise ValueError(f"{name} is packed by a method other than deflate")
+            raise InputError(f"{name} is packed by a method other than deflate")
         if info.file_size > limit:
-            raise ValueError(f"{name} has {info.file_size:,} bytes, where the limit is {limit:,}")
-        with self._zip.open(info) as member:
+            raise InputError(f"{name} has {info.file_size:,} bytes, where the limit is {limit:,}")
+        with _decoding(), self._zip.open(info) as member:
             # With a size, no more is unpacked than the directory declares.
             return member.read(info.file_size + 1)
+
+
+@contextmanager
+def _decoding() -> Iterator[None]:
+    """Wrap a library's call, and nothing of ours: each has its own ways to report bad bytes."""
+    try:
+        yield
+    except MemoryError:
+        raise
+    except Exception as error:
+        raise InputError(str(error)) from error

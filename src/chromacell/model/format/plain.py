@@ -1,12 +1,17 @@
 """Recipes and settings as JSON data with the arrays set aside, and back."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import fields, is_dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from chromacell.errors import InputError
+
+_DEEPEST = 50
 
 
 def to_plain(value: Any, store: Callable[[NDArray[Any]], Any]) -> Any:
@@ -29,25 +34,38 @@ def to_plain(value: Any, store: Callable[[NDArray[Any]], Any]) -> Any:
         if all(isinstance(key, str) and not key.startswith("$") for key in value):
             return {key: to_plain(item, store) for key, item in value.items()}
         return {"$pairs": [to_plain(list(pair), store) for pair in value.items()]}
-    raise ValueError(f"A model cannot keep {value!r}. Use numbers, text, lists, dicts or arrays.")
+    raise InputError(f"A model cannot keep {value!r}. Use numbers, text, lists, dicts or arrays.")
 
 
-def from_plain(data: Any, fetch: Callable[[Any], NDArray[Any]]) -> Any:
+def from_plain(data: Any, fetch: Callable[[str], NDArray[Any]], depth: int = 0) -> Any:
     """Undo `to_plain`, getting each array from `fetch`."""
+    if depth > _DEEPEST:
+        raise InputError(f"its data is nested more than {_DEEPEST} deep")
+    inner = partial(from_plain, fetch=fetch, depth=depth + 1)
     match data:
-        case {"$float": text}:
+        case {"$float": "inf" | "-inf" | "nan" as text}:
             return float(text)
-        case {"$array": reference}:
+        case {"$array": str(reference)}:
             return fetch(reference)
-        case {"$tuple": items}:
-            return tuple(from_plain(items, fetch))
-        case {"$pairs": pairs}:
-            return dict(from_plain(pairs, fetch))
+        case {"$tuple": list(items)}:
+            return tuple(map(inner, items))
+        case {"$pairs": list(pairs)}:
+            return dict(map(_pair, inner(pairs)))
         case dict():
-            return {key: from_plain(item, fetch) for key, item in data.items()}
+            return {key: inner(item) for key, item in data.items()}
         case list():
-            return [from_plain(item, fetch) for item in data]
+            return list(map(inner, data))
     return data
+
+
+def _pair(pair: Any) -> tuple[Any, Any]:
+    if not (isinstance(pair, list) and len(pair) == 2 and _is_key(pair[0])):
+        raise InputError("a mapping holds something other than a key and its value")
+    return pair[0], pair[1]
+
+
+def _is_key(key: Any) -> bool:
+    return all(map(_is_key, key)) if isinstance(key, tuple) else isinstance(key, Hashable)
 
 
 def field_values(instance: Any) -> dict[str, Any]:

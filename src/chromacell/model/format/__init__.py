@@ -1,0 +1,1 @@
+"""The model file's format, which docs/model-file.md defines."""
