@@ -8,11 +8,16 @@ import numpy as np
 import pandas as pd
 import pytest
 import tifffile
+import zarr
 
 import chromacell as cc
 from chromacell.batch import job
+from chromacell.batch.folder.stamps import stamp
 from chromacell.batch.results import EditsAtRiskError
 from tests import scenes
+from tests.batch.test_moves import proofread
+from tests.batch.test_sets import planes
+from tests.io import microscopes
 
 STORED = Path(__file__).parent / "stored" / "v1-results.zip"
 """A model, three images and their results in format 1. "b" and "wide" are proofread."""
@@ -99,3 +104,30 @@ def test_a_later_algorithm_or_release_redoes_this_ones_cells(run, images, monkey
     for module in ("plan.tasks", "folder.records"):
         monkeypatch.setattr(f"chromacell.batch.{module}.{change[0]}", change[1])
     assert run(images).segmented == 3
+
+
+def as_format_1(out, source, scene):
+    """Rewrite the record of a folder's one image as format 1 had it, which knew one file."""
+    index = json.loads((path := out / ".chromacell/index.json").read_text())
+    (entry,) = index["entries"]
+    entry |= {"source": str(source), "scene": scene, "files": [], "content": ""}
+    path.write_text(json.dumps(index))
+    path = out / ".chromacell/images" / entry["key"] / "receipt.json"
+    old = {"algorithm": 1, "stamp": stamp(source), "checksum": ""}
+    path.write_text(json.dumps(json.loads(path.read_text()) | old))
+
+
+@pytest.mark.parametrize("kind", ["a file of a set", "a slide beside its label"])
+def test_edits_stay_with_an_image_that_format_1_counted_otherwise(run, tmp_path, out, kind):
+    folder = tmp_path / "in"
+    if kind == "a file of a set":
+        source, scene = microscopes.ome_set(folder, {"a": planes(0)}) / "a_1.ome.tif", None
+    else:
+        source, scene = folder / "a.zarr", "scene 0"
+        root = zarr.create_group(source, zarr_format=2, attributes={"bioformats2raw.layout": 3})
+        for index, name in enumerate(["", "label image"]):
+            microscopes.zarr_image(root.create_group(str(index)), planes(0), "cyx", name)
+    results = run(folder)
+    count = proofread(results, results.images[0].name)
+    as_format_1(out, source, scene)
+    assert [(each.status, each.cells) for each in run(folder).images] == [("proofread", count)]

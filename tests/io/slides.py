@@ -6,6 +6,7 @@ from itertools import product
 import imagecodecs
 import numpy as np
 import tifffile
+from PIL import Image as Picture
 from pydicom import Dataset, uid
 from pydicom.encaps import encapsulate
 
@@ -185,6 +186,19 @@ def mirax(folder, pixels):
         "[LEVEL]\nIMAGE_CONCAT_FACTOR=0\nOVERLAP_X=0\nOVERLAP_Y=0\nIMAGE_FORMAT=JPEG\n"
         "MICROMETER_PER_PIXEL_X=0.25\nMICROMETER_PER_PIXEL_Y=0.25\nIMAGE_FILL_COLOR_BGR=16777215\n"
         f"DIGITIZER_WIDTH={TILE}\nDIGITIZER_HEIGHT={TILE}\n"
+    )
+    return path
+
+
+def hamamatsu(folder, pixels):
+    """Write an index, and the plain JPEG files that it lists."""
+    for name, picture in (("scan", pixels), ("map", pixels[::8, ::8]), ("outside", LABEL)):
+        options = {"quality": 95, "subsampling": 0, "restart_marker_rows": 1}
+        Picture.fromarray(picture).save(folder / f"{name}.jpg", **options)
+    (path := folder / "slide.vms").write_text(
+        "[Virtual Microscope Specimen]\nNoLayers=1\nNoJpegColumns=1\nNoJpegRows=1\n"
+        "ImageFile=scan.jpg\nMapFile=map.jpg\nMacroImage=outside.jpg\n"
+        f"PhysicalWidth={250 * pixels.shape[1]}\nPhysicalHeight={250 * pixels.shape[0]}\n"
     )
     return path
 

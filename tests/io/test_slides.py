@@ -41,7 +41,7 @@ def assert_equals_openslide(image, path):
     assert np.abs(image.data[...] - on_white).max() <= 1
 
 
-@pytest.mark.parametrize("write", WRITERS)
+@pytest.mark.parametrize("write", [*WRITERS, slides.hamamatsu])
 def test_a_slide_is_one_image_with_the_pixels_that_were_scanned(tmp_path, write):
     (folder := tmp_path / "größe 细胞").mkdir()
     path = write(folder, PIXELS)
@@ -84,6 +84,12 @@ def test_a_label_on_its_own_is_no_specimen(tmp_path):
     for path in (tmp_path / "slide-label.dcm", slides.leica(tmp_path, PIXELS, regions=0)):
         with pytest.raises(cc.InputError, match=path.name):
             cc.read(path)
+
+
+def test_a_dicom_header_that_crashes_openslide_does_not_crash_us(tmp_path, monkeypatch):
+    monkeypatch.setattr("chromacell.io.formats.dicom._TRIAL", "import os; os._exit(139)")
+    with pytest.raises(cc.InputError, match="damaged"):
+        cc.read(slides.dicom(tmp_path, PIXELS))
 
 
 def test_dicom_of_another_kind_is_named(tmp_path):

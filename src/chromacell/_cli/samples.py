@@ -93,18 +93,17 @@ def _mask_values(
     """Give the classes that the masks hold, and whether they are outlines of cells instead."""
     values: set[int] = set()
     masks = {source: path for source, path in pairs.items() if not is_drawing(path)}
-    refusal, n_outlined = None, 0
+    refusal, verdicts = None, []
     for source, path in masks.items():
         image = open_image(source)
         mask = load_mask(path, image, source.path)
-        n_outlined += len(names) <= 2 and numbers_cells(mask, image)
+        verdicts.append(len(names) <= 2 and numbers_cells(mask, image))
         try:
             with about(path):
                 values |= set(annotation_values(mask))
         except InputError as error:
             refusal = error
-    # A mask of one or two cells cannot be told from one of classes, so it goes with the others.
-    if 3 * n_outlined >= len(masks) > 0:
+    if verdicts.count(True) > verdicts.count(False):
         return {BACKGROUND, CELL}, True
     if refusal:
         raise refusal

@@ -12,6 +12,7 @@ import orjson
 from numpy.typing import DTypeLike, NDArray
 
 from chromacell.atomic import PARTIAL_PREFIX, atomic_path
+from chromacell.errors import InputError
 from chromacell.image import Box, Image, Triple
 from chromacell.io.lazy import LazyArray, assemble, rearranged
 
@@ -107,7 +108,12 @@ class BlockStore:
         """Tell the grid of a finished store from its blocks, whichever version chose it."""
         starts = np.array(self.corners())[:, 1:]
         shapes = np.array([self._header(at)["arrays"]["classes"][1] for at in self.corners()])
-        is_cut = starts + shapes >= image.volume_shape
+        if (starts + shapes > image.volume_shape).any():
+            raise InputError(
+                "The version that made these results read their image in another size, so they do "
+                "not fit it. Segment it again, with --discard-edits if it is proofread."
+            )
+        is_cut = starts + shapes == image.volume_shape
         # Where only the last block along an axis is there, any side that puts it there will do.
         z, y, x = np.where(is_cut, np.maximum(starts, shapes), shapes).min(axis=0).tolist()
         return z, y, x

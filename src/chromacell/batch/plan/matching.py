@@ -74,7 +74,9 @@ def _earlier_sightings(
     inputs: Sequence[Input], folder: OutputFolder, receipts: Mapping[str, Receipt]
 ) -> dict[str, _Sighting]:
     """Describe the entries. Proofread ones come last, to be taken first where several fit."""
-    owners = {(file, each.image.scene): each for each in inputs for file in each.files}
+    owners = {
+        (file, each.image.scene): each for each in inputs for file in (each.source, *each.files)
+    }
     sightings = {}
     for key in sorted(folder.entries, key=lambda key: key in receipts and receipts[key].proofread):
         entry = folder.entries[key]

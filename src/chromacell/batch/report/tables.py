@@ -77,12 +77,15 @@ def general_notes(folder: OutputFolder, results: Sequence[Result]) -> list[str]:
             f"No pixel size is known for {in_pixels} of {len(finished)} images, so their sizes are "
             "in pixels, in the columns that end in _px. Give the pixel size to get µm."
         )
-    entries = folder.entries.values()
-    if stale := [e.title for e in entries if not e.version and folder.receipt(e)]:
+    left_out = {
+        each.title: folder.receipt(each) for each in folder.entries.values() if not each.version
+    }
+    if stale := [title for title, receipt in left_out.items() if receipt]:
+        edited = [title for title, receipt in left_out.items() if receipt and receipt.proofread]
         notes.append(
-            f"The tables leave out {len(stale)} earlier results, such as {stale[0]}: the model, "
-            "settings or version differ, or the image has changed or gone. "
-            "Their files are still there."
+            f"The tables leave out {len(stale)} earlier results, such as {(edited or stale)[0]}"
+            f"{', which is proofread' * bool(edited)}: the model, settings or version differ, or "
+            "the image has changed or gone. Their files are still there."
         )
     return notes
 

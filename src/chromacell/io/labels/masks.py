@@ -33,8 +33,8 @@ def load_mask(path: Path, image: Image, image_path: Path) -> NDArray[Any]:
     return np.asarray(mask.data)
 
 
-def numbers_cells(mask: NDArray[Any], image: Image) -> bool:
-    """Tell whether a mask has a number per cell, by its fullest time point.
+def numbers_cells(mask: NDArray[Any], image: Image) -> bool | None:
+    """Tell whether a mask has a number per cell, by its fullest time point. None is "cannot tell".
 
     Each cell is one piece. So is a class that was drawn with one stroke, but there are few of
     those, and one of them is a sample of what lies around the strokes.
@@ -45,8 +45,10 @@ def numbers_cells(mask: NDArray[Any], image: Image) -> bool:
     pieces = label(volume)
     values = volume.ravel()[np.unique(pieces, return_index=True)[1]]
     values, n_pieces = np.unique(values[values != 0], return_counts=True)
-    if len(values) < 3 or (n_pieces == 1).mean() < _SHARE_IN_ONE_PIECE:
+    if np.count_nonzero(n_pieces == 1) < _SHARE_IN_ONE_PIECE * len(values):
         return False
+    if len(values) < 3:
+        return None
     if len(values) > _MOST_CLASSES_DRAWN_ONCE:
         return True
     pixels = image.block(image.volume(t))

@@ -102,7 +102,7 @@ class _Segments:
         page = self.pages[at]
         if page.offsets[index] == 0 or page.lengths[index] == 0:
             return np.broadcast_to(self._glass, self.chunk_shape)
-        with page.path.open("rb", buffering=0) as file:
+        with page.path.open("rb") as file:
             file.seek(page.offsets[index])
             encoded = file.read(page.lengths[index])
         chunk = self.decode(encoded, index, jpegtables=page.jpeg_tables)[0]
