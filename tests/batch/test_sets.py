@@ -1,6 +1,7 @@
 """Runs over images of several files, plates, and regions for each."""
 
 import numpy as np
+import pandas as pd
 import pytest
 import tifffile
 import zarr
@@ -112,3 +113,37 @@ def test_a_fault_of_ours_keeps_its_traceback_and_stops_no_other_image(
     failures = run(images).failures
     assert ["TypeError" in each.problem for each in failures] == [True] * 3
     assert caplog.text.count("Traceback") == 3
+
+
+def test_a_plate_has_one_set_of_columns_however_its_channels_are_ordered_or_named(tmp_path, out):
+    picture, truth = scenes.painted(0)
+    pixels = np.moveaxis(picture, -1, 0)[::2]
+    model = cc.train([cc.Image(pixels, "CYX", channel_names=("DAPI", "GFP"))], [truth])
+    (folder := tmp_path / "in").mkdir()
+    wells = {"A01": (pixels, ["DAPI", "GFP"]), "A02": (pixels[::-1], ["gfp", "Dapi"])}
+    wells["A03"] = (pixels, ["A03_c1.tif", "A03_c2.tif"])
+    for well, (stored, labels) in wells.items():
+        metadata = {"axes": "CYX", "Labels": labels}
+        tifffile.imwrite(folder / f"{well}.tif", stored, imagej=True, metadata=metadata)
+    for name, plane in zip(("DAPI", "GFP"), pixels, strict=True):
+        tifffile.imwrite(folder / f"A04_{name}.tif", plane)
+    assert_same_rows(cc.segment_files(folder, model, out, nucleus=(2, 3)), "mean_DAPI")
+
+
+def test_grey_saved_as_rgb_gives_the_rows_of_grey(tmp_path, out):
+    picture, truth = scenes.painted(0)
+    grey, folder = picture[..., 0], tmp_path / "in"
+    folder.mkdir()
+    tifffile.imwrite(folder / "a.tif", grey)
+    tifffile.imwrite(folder / "b.tif", np.dstack([grey] * 3))
+    model = cc.train([grey], [truth])
+    assert_same_rows(cc.segment_files(folder, model, out, nucleus=(2, 3)), "mean_intensity")
+
+
+def assert_same_rows(results, column):
+    files = cc.read_table(results.table_path).groupby("file")
+    first, *others = (rows.drop(columns="file").reset_index(drop=True) for _, rows in files)
+    assert len(others) == len(results.images) - 1
+    assert first[column].notna().all()
+    for rows in others:
+        pd.testing.assert_frame_equal(rows, first)

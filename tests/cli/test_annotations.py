@@ -86,3 +86,24 @@ def test_a_few_cells_are_told_from_classes_that_were_drawn_with_one_stroke_each(
     assert not numbers_cells(truth, image)
     cells[0, 40:60] = cells.max() + 1
     assert not numbers_cells(cells, image)
+
+
+def test_tables_of_samples_are_matched_by_their_headers(chromacell):
+    Path("a.csv").write_text("DAPI,GFP,label\n" + "900,10,nucleus\n10,900,cytoplasm\n" * 9)
+    Path("b.csv").write_text("gfp,dapi,label\n" + "20,800,nucleus\n800,20,cytoplasm\n" * 9)
+    assert not chromacell("train a.csv b.csv --prototypes 2 --out m.chromacell").status
+    image = cc.Image(np.uint16([[[15, 850]], [[850, 15]]]), "CYX", channel_names=("GFP", "DAPI"))
+    assert cc.load_model("m.chromacell").predict(image).tolist() == [[1, 2]]
+
+
+def test_images_of_two_pixel_sizes_train_the_model_that_python_does(chromacell):
+    Path("masks").mkdir()
+    for seed, (name, size) in enumerate({"c": 0.5, "d": 0.25}.items()):
+        picture, truth = scenes.painted(seed)
+        resolution = {"resolution": (1e4 / size,) * 2, "resolutionunit": "centimeter"}
+        tifffile.imwrite(f"images/{name}.tif", picture, **resolution)
+        iio.imwrite(f"masks/{name}.png", truth)
+    assert not chromacell("train images --masks masks --out m.chromacell").status
+    images = [cc.read(f"images/{name}.tif") for name in "cd"]
+    expected = cc.train(images, [scenes.painted(seed)[1] for seed in range(2)])
+    assert cc.load_model("m.chromacell").fingerprint == expected.fingerprint

@@ -182,3 +182,9 @@ def test_without_qt_the_demo_writes_files_and_the_window_says_what_to_install(
     assert len(table) >= 8
     assert table["nc_ratio"].gt(0).all()
     assert "area_um2" in table
+
+
+def test_a_fault_of_ours_keeps_its_traceback(chromacell, monkeypatch):
+    monkeypatch.setattr("chromacell.batch.run.plan", lambda *_: int("a bug"))
+    with pytest.raises(ValueError, match="a bug"):
+        chromacell(SEGMENT)

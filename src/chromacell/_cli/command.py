@@ -15,7 +15,7 @@ class Command(ABC):
 
     @abstractmethod
     def run(self, open_window: OpenWindow) -> int:
-        """Give the exit status. A ValueError or an OSError is shown as one line."""
+        """Give the exit status. An InputError or an OSError is shown as one line."""
 
     def with_saved_settings(self) -> Self:
         """Put in the settings that a model file keeps, as defaults for the flags."""

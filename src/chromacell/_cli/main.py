@@ -22,6 +22,7 @@ from chromacell._cli.segment import Segment
 from chromacell._cli.som import Som
 from chromacell._cli.train import Train
 from chromacell._cli.view import View
+from chromacell.errors import InputError
 
 COMMANDS: dict[str, type[Command]] = {
     "view": View,
@@ -57,7 +58,7 @@ def run_command(arguments: Sequence[str], open_window: OpenWindow) -> int:
         with warnings.catch_warnings():
             warnings.showwarning = _show_warning
             return _parse(_with_command(arguments)).run(open_window)
-    except (ValueError, OSError) as error:
+    except (InputError, OSError) as error:
         complain(str(error))
     except MemoryError:
         complain("There is not enough memory. Close other programs, or use a tiled image file.")

@@ -113,7 +113,7 @@ def check_model_out(path: Path) -> None:
     if path.exists():
         try:
             load_model(path)
-        except (ValueError, OSError):
+        except (InputError, OSError):
             raise InputError(
                 f"{path} exists, and is not a model. Choose another name, such as model{SUFFIX}."
             ) from None

@@ -25,6 +25,7 @@ from chromacell.learning.collect import annotation_shapes, annotation_values, co
 from chromacell.learning.train import named_classes
 from chromacell.model.classes import MAX_CLASSES, PixelClass, default_class
 from chromacell.model.model import Model
+from chromacell.model.rescaling import common_pixel_size, pixel_size
 from chromacell.model.samples import Samples
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
@@ -67,6 +68,8 @@ def gather_samples(
         found = [by_value[each.value] if _is_unnamed(each) else each for each in found]
         classes = _add_classes(classes, found)
         _add(gathered, _renumbered(samples, found, classes))
+    earlier = (each.pixel_size for each in gathered)
+    size = common_pixel_size([*earlier, *(pixel_size(open_image(each)) for each in pairs)])
     for source, annotation in pairs.items():
         image, path = open_image(source), source.path
         if is_drawing(annotation):
@@ -77,7 +80,7 @@ def gather_samples(
             mask = outlines_as_classes(mask, image) if are_outlines else mask
             shapes = annotation_shapes(image, mask, numbered)
         with about(path):
-            samples = collect_samples(image, shapes, classes, source.title)
+            samples = collect_samples(image, shapes, classes, source.title, pixel_size=size)
         if shapes and not len(samples.classes):
             raise InputError(f"{annotation} covers no pixel of {path}. Use shapes drawn on it.")
         # Full masks would swell the model file, and they stay in their own.

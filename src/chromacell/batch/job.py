@@ -15,6 +15,7 @@ from chromacell.errors import InputError
 from chromacell.image import Image, as_image, check_voxel, checked_spacing
 from chromacell.io.images.read import read
 from chromacell.io.images.source import ImageSource
+from chromacell.model.channels import as_grey, is_grey_picture
 from chromacell.model.model import Model
 from chromacell.shapes import Shape
 
@@ -87,7 +88,16 @@ class Job:
         image = as_image(read(source, axes=self.settings.axes, spacing=self.spacing))
         assumed = {axis: size for axis, size in self.assumed_spacing.items() if axis in image.axes}
         check_voxel(spacing := {**assumed, **image.spacing})
-        return replace(image, spacing=spacing)
+        return self._with_shared_columns(replace(image, spacing=spacing))
+
+    def _with_shared_columns(self, image: Image) -> Image:
+        """Name channels as the model takes them, so that all images fill the same columns."""
+        if self.model.recipe.n_channels == 1 and is_grey_picture(image):
+            return as_grey(image)
+        known = self.model.channel_names
+        if not image.channel_names and image.sizes.get("C") == image.n_channels == len(known):
+            return replace(image, channel_names=known)
+        return image
 
 
 def typed_spacing(pixel_size: float, z_step: float) -> dict[str, float]:
