@@ -140,6 +140,15 @@ def test_clipped_pixels_are_no_fill(colors, noise):
     assert (model.predict(painted(truth.T, colors, noise, seed=1)) == truth.T).mean() > 0.99
 
 
+def test_a_masked_background_that_was_drawn_on_is_no_fill():
+    def masked(radius):
+        truth = np.uint8(1 + (np.hypot(*(np.indices(SHAPE) - 130)) < radius))
+        return painted(truth, {1: 0, 2: 600}, 30, np.uint16) * (truth > 1), truth
+
+    (pixels, truth), (other, expected) = masked(100), masked(115)
+    assert (cc.train([pixels], [scribbles(truth)]).predict(other) == expected).mean() > 0.99
+
+
 @pytest.mark.parametrize("colors", [{1: 100, 2: 400}, {1: 220, 2: 150}])
 @pytest.mark.parametrize("place", [(128, 150), (0, 0), (128, 400)])
 def test_a_cell_as_large_as_the_field_is_no_shade_or_glow(colors, place):

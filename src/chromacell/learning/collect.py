@@ -11,7 +11,7 @@ from chromacell.errors import InputError
 from chromacell.image import ImageLike, as_image
 from chromacell.learning.context.probes import in_few_tiles, pixel_values, probe, rank_within
 from chromacell.model import rescaling
-from chromacell.model.channels import as_grey, channel_names, is_grey_picture
+from chromacell.model.channels import as_grey, channel_names, is_grey
 from chromacell.model.classes import MAX_CLASSES, PixelClass
 from chromacell.model.lazy import read_in_place
 from chromacell.model.samples import Samples
@@ -94,16 +94,15 @@ def collect_samples(
     kept = near[_fair_subset(shape_classes[groups[near]], groups[near])]
     pixels, groups = pixels[kept], groups[kept]
     values = pixel_values(image, pixels)
-    if np.count_nonzero(values != values[:, :1]) <= _COLORED * values.size and is_grey_picture(
-        image
-    ):
+    looks_grey = np.count_nonzero(values != values[:, :1]) <= _COLORED * values.size
+    if "S" in image.axes and looks_grey and is_grey(image):
         image = as_grey(image)
         values = pixel_values(image, pixels)
     view = rescaling.at_pixel_size(read_in_place(image), pixel_size)
     for axis in 1, 2:
         sides = image.volume_shape[axis], view.volume_shape[axis]
         pixels[:, axis + 1] = rescaling.nearest_places(pixels[:, axis + 1], *sides)
-    context, real = probe(view, pixels, values)
+    context, real = probe(view, pixels, values, shape_classes[groups])
     return Samples(
         name=name,
         channel_names=channel_names(image),

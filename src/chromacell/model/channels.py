@@ -25,14 +25,14 @@ def matched_image(model: ModelData, image: ImageLike) -> Image:
     more. Grey that was saved as RGB suits a grey model, and grey suits a model of such pictures.
     """
     image, wanted = as_image(image), model.recipe.n_channels
-    if wanted == 1 and is_grey_picture(image):
-        return as_grey(image)
     if (wanted, image.n_channels) == (3, 1) and not np.ptp(model.prototype_colors, axis=1).any():
         return select_channels(image, [0, 0, 0])
     names = channel_names(image)
     order = channel_order(names, image.n_channels, model.channel_names, wanted)
     if order is not None:
         return select_channels(image, order)
+    if wanted == 1 and is_grey(image):
+        return as_grey(image)
     if names and model.channel_names:
         raise InputError(
             f"The image has the channels {list(names)}, but the model learned from "
@@ -65,9 +65,9 @@ def channel_order(
     return [next(rest) if index is None else index for index in found]
 
 
-def is_grey_picture(image: Image) -> bool:
-    """Tell whether red, green and blue are the same, going by a sample of the first time point."""
-    if image.n_channels != 3 or image.sizes.get("S", 1) < 3:
+def is_grey(image: Image) -> bool:
+    """Tell whether three channels are the same, going by a sample of the first time point."""
+    if image.n_channels != 3:
         return False
     pixels = sample_pixels(read_in_place(image), 0, _GREY_SAMPLE)
     red, green, blue = pixels[are_usable(pixels)].T

@@ -5,6 +5,7 @@ saturated nuclei. So the overview first decides which values are fill in this im
 """
 
 import math
+from collections.abc import Container
 from typing import Any, NamedTuple
 
 import cv2
@@ -53,7 +54,13 @@ class Fill:
         How many pixels beside the fill may be blended with it.
     """
 
-    def __init__(self, overview: Overview, can_be_missing: bool, is_blurred: bool) -> None:
+    def __init__(
+        self,
+        overview: Overview,
+        can_be_missing: bool,
+        is_blurred: bool,
+        real_values: Container[float],
+    ) -> None:
         quads = overview.quads
         self._lattice = overview.rows, overview.columns
         self._flats: list[_Flat] = []
@@ -65,7 +72,11 @@ class Fill:
         limit = _black_limit(quads, highest, top)
         for low, high in [(0.0, limit), *[(top, top)] * is_white]:
             flat = (lowest >= low) & (highest <= high)
-            found = _fill_among(flat, overview, self.real, low, high) if flat.any() else None
+            found = (
+                _fill_among(flat, overview, self.real, low, high)
+                if flat.any() and low not in real_values
+                else None
+            )
             if found is not None and found.any():
                 around = _grown(found, 5)
                 self._flats.append(_Flat(low, high, around if (flat & ~around).any() else None))

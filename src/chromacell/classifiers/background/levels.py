@@ -1,5 +1,6 @@
 """The levels of a time point's light, noise and signal, with its fill left out."""
 
+from collections.abc import Container
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -79,6 +80,8 @@ class Levels(NamedTuple):
 class ImageStatistics:
     """What is known of a time point before anyone says whether its signal is bright or dark.
 
+    Flat areas of the `real_values` are known to be no fill.
+
     Attributes
     ----------
     fill
@@ -87,11 +90,11 @@ class ImageStatistics:
         Whether the image is an enlarged view, whose pixels lack noise of their own.
     """
 
-    def __init__(self, image: Image, t: int) -> None:
+    def __init__(self, image: Image, t: int, real_values: Container[float] = ()) -> None:
         self.is_interpolated: bool = getattr(image.data, "is_interpolated", False)
         self._overview = take_overview(image, t)
         self._is_float = np.dtype(image.data.dtype).kind == "f"
-        self.fill = Fill(self._overview, self._is_float, self.is_interpolated)
+        self.fill = Fill(self._overview, self._is_float, self.is_interpolated, real_values)
         self._is_rgb = "S" in image.axes
 
     @cached_property

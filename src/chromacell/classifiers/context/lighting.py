@@ -28,7 +28,8 @@ _GLASS_NOISE = 0.02  # as a density
 
 def choose_light(recipe: ContextRecipe, image: Image, t: int) -> tuple[ToneCurve, Correction]:
     """Take an image's emptiest part for its background, unless that is stained tissue."""
-    statistics = ImageStatistics(image, t)
+    is_masked = recipe.sign > 0 and not recipe.backgrounds.any()
+    statistics = ImageStatistics(image, t, real_values=[0] * is_masked)
     levels = statistics.levels(recipe.sign, recipe.evens_light)
     if not recipe.evens_light and statistics.fill.real.all():
         levels = _as_in_version_1(levels, image, t)
@@ -83,11 +84,11 @@ def _white_of_solid_tissue(recipe: ContextRecipe, levels: Levels) -> NDArray[Any
     grey image, so is a part that is plain.
     """
     emptiest = levels.light.bright
-    shares = (emptiest / np.maximum(recipe.whites, 1e-30)).clip(0)
+    shares = (emptiest / np.maximum(recipe.backgrounds, 1e-30)).clip(0)
     is_darker = recipe.contrast * (1 - np.sqrt(shares)).mean(axis=1) > _DARKER
     is_tinted = shares.max(axis=1) > _TINTED * shares.min(axis=1)
     is_grey = recipe.n_channels == 1 or not np.ptp(emptiest)
-    whites = recipe.whites[is_darker & (levels.is_solid if is_grey else is_tinted.all())]
+    whites = recipe.backgrounds[is_darker & (levels.is_solid if is_grey else is_tinted.all())]
     if not len(whites):
         return None
     own, *misfits = _misfits(recipe, levels.pixels, [emptiest, *whites])

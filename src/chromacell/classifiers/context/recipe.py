@@ -20,8 +20,8 @@ class ContextRecipe(Recipe):
     ----------
     sign
         1 for a bright signal on a dark field, -1 for a dark signal on a bright one.
-    whites
-        Shape (image, channel): the colour of glass in the training images, in transmitted light.
+    backgrounds
+        Shape (image, channel): the background levels of the training images that show one.
     span, contrast
         They scale the tone curve; see `tone_curve`.
     usual_levels
@@ -47,7 +47,7 @@ class ContextRecipe(Recipe):
     uses_surroundings: ClassVar[bool] = True
 
     sign: float
-    whites: NDArray[np.float64]
+    backgrounds: NDArray[np.float64]
     span: NDArray[np.float64]
     contrast: float
     usual_levels: NDArray[np.float64]
@@ -65,7 +65,7 @@ class ContextRecipe(Recipe):
         # The kernels check no bounds, and a recipe may come from a damaged file.
         channels, raw = self.n_channels, raw_feature_count(self.n_channels)
         expected = {
-            "whites": (len(self.whites), channels),
+            "backgrounds": (len(self.backgrounds), channels),
             "span": (channels,),
             "usual_levels": (2, channels),
             "ceilings": (3, channels),

@@ -33,7 +33,7 @@ _PROTOTYPES_PER_CLASS = 2
 _STIFFNESS = 0.025
 _COLORS_PER_CLASS = 4
 _COLOR_NOISE = 0.03
-_MOST_WHITES = 8
+_MOST_BACKGROUNDS = 8
 _MOST_IMBALANCE, _SMALL_SHAPE = 2, 32
 _COLOR_TOLERANCE, _LEAST_COLOR_WEIGHT = 0.1, 0.1
 _HEADROOM, _USUAL = 1.3, 0.95  # wide measures count up to so many times this quantile of samples
@@ -74,7 +74,7 @@ def learn_context(
     by_context = make_readout(*codebook).scores(toned.features(ceilings).T)
     recipe = ContextRecipe(
         **scale._asdict(),
-        whites=_whites(context, scale.sign),
+        backgrounds=_backgrounds(context, scale.sign),
         ceilings=ceilings,
         center=codebook.center,
         projection=codebook.projection,
@@ -107,13 +107,12 @@ def context_of(samples: Samples, pixel_size: float | None) -> Context:
     )
 
 
-def _whites(context: Context, sign: float) -> NDArray[np.float64]:
-    """List the colours of glass, leaving out images whose emptiest part is stained tissue."""
-    whites = context.levels[:, SIGNS.index(-1), BACKGROUND]
-    is_tissue = context.is_solid & is_stained(whites)
-    whites = whites[~is_tissue & (sign < 0)]
-    whites = distinct_rows(whites)[0] if len(whites) else whites
-    return whites[:: len(whites) // (_MOST_WHITES + 1) + 1]
+def _backgrounds(context: Context, sign: float) -> NDArray[np.float64]:
+    """List a few background levels, leaving out images whose emptiest part is stained tissue."""
+    levels = context.levels[:, SIGNS.index(sign), BACKGROUND]
+    levels = levels[~(context.is_solid & is_stained(levels) & (sign < 0))]
+    levels = distinct_rows(levels)[0] if len(levels) else levels
+    return levels[:: len(levels) // (_MOST_BACKGROUNDS + 1) + 1]
 
 
 def _color_weight(by_color: Floats, by_context: Floats, classes: NDArray[np.uint8]) -> float:

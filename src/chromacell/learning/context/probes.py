@@ -85,9 +85,9 @@ def pixel_values(image: Image, pixels: NDArray[np.int64]) -> NDArray[Any]:
 
 
 def probe(
-    image: Image, pixels: NDArray[np.int64], values: NDArray[Any]
+    image: Image, pixels: NDArray[np.int64], values: NDArray[Any], classes: NDArray[np.uint8]
 ) -> tuple[Context, NDArray[np.bool_]]:
-    """Give the context of (n, 4) pixels that have these values, and tell which of them are real."""
+    """Give the context of (n, 4) pixels with these values and classes, and tell which are real."""
     image = read_in_place(image)
     count, channels = values.shape
     context = Context(
@@ -97,9 +97,9 @@ def probe(
         np.empty((count, 3, channels)),
         *np.empty((2, count), bool),
     )
-    real = are_usable(values)
+    real, real_values = are_usable(values), _flat_classes(values, classes)
     for t in np.unique(pixels[:, 0]).tolist():
-        now, statistics = np.flatnonzero(pixels[:, 0] == t), ImageStatistics(image, t)
+        now, statistics = np.flatnonzero(pixels[:, 0] == t), ImageStatistics(image, t, real_values)
         levels = statistics.levels(statistics.sign)
         side = SIGNS.index(levels.sign)
         # The other sign serves only if most other images have it, and then takes the gain as usual.
@@ -145,6 +145,13 @@ def _tiles(image: Image, pixels: NDArray[np.int64]) -> Iterator[tuple[NDArray[np
         here = np.flatnonzero(tiles == tile)
         (t, *start), (_, *last) = pixels[here].min(axis=0).tolist(), pixels[here].max(axis=0)
         yield here, Box(t, tuple(start), tuple(np.add(last, 1).tolist()))
+
+
+def _flat_classes(values: NDArray[Any], classes: NDArray[np.uint8]) -> list[float]:
+    """List the values that nearly all of a class has. That is a masked background, and no fill."""
+    drawn = [values[classes == each] for each in np.flatnonzero(np.bincount(classes))]
+    middles = [np.sort(each[:, 0])[len(each) // 2] for each in drawn]
+    return [float(m) for each, m in zip(drawn, middles, strict=True) if (each == m).mean() > 0.9]
 
 
 def _span(statistics: ImageStatistics, drawn: NDArray[Any]) -> NDArray[np.float64]:

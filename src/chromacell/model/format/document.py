@@ -48,7 +48,7 @@ _METHODS: dict[str, tuple[Any, dict[str, Callable[[Entry], Any]]]] = {
         ContextRecipe,
         dict.fromkeys(("sign", "contrast", "color_weight"), Entry.number)
         | dict.fromkeys(("by_intensity", "evens_light"), Entry.flag)
-        | dict.fromkeys(("whites", "usual_levels"), _array(np.float64, 2))
+        | dict.fromkeys(("backgrounds", "usual_levels"), _array(np.float64, 2))
         | dict.fromkeys(
             ("ceilings", "projection", "palette", "color_metric"), _array(np.float32, 2)
         )

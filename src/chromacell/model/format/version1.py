@@ -43,7 +43,7 @@ def _context_parameters(fields: Entry) -> dict[str, Any]:
     # The closing, the share of mottle and the smoothed root are new, and get no weight.
     new = 3 * channels + 5, 3 * channels + 8, count
     return {
-        "whites": fields["grounds"].value,
+        "backgrounds": fields["grounds"].value,
         "usual_levels": np.zeros((2, channels)),
         "by_intensity": True,
         "evens_light": False,
