@@ -11,7 +11,7 @@ from chromacell.errors import InputError
 from chromacell.image import ImageLike, as_image
 from chromacell.learning.context.probes import in_few_tiles, pixel_values, probe, rank_within
 from chromacell.model import rescaling
-from chromacell.model.channels import as_grey, channel_names, is_grey
+from chromacell.model.channels import as_grey, channel_names, is_grey_picture
 from chromacell.model.classes import MAX_CLASSES, PixelClass
 from chromacell.model.lazy import read_in_place
 from chromacell.model.samples import Samples
@@ -95,7 +95,7 @@ def collect_samples(
     pixels, groups = pixels[kept], groups[kept]
     values = pixel_values(image, pixels)
     looks_grey = np.count_nonzero(values != values[:, :1]) <= _COLORED * values.size
-    if "S" in image.axes and looks_grey and is_grey(image):
+    if looks_grey and is_grey_picture(image):
         image = as_grey(image)
         values = pixel_values(image, pixels)
     view = rescaling.at_pixel_size(read_in_place(image), pixel_size)

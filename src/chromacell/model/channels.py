@@ -31,7 +31,7 @@ def matched_image(model: ModelData, image: ImageLike) -> Image:
     order = channel_order(names, image.n_channels, model.channel_names, wanted)
     if order is not None:
         return select_channels(image, order)
-    if wanted == 1 and is_grey(image):
+    if wanted == 1 and _has_equal_channels(image):
         return as_grey(image)
     if names and model.channel_names:
         raise InputError(
@@ -65,7 +65,12 @@ def channel_order(
     return [next(rest) if index is None else index for index in found]
 
 
-def is_grey(image: Image) -> bool:
+def is_grey_picture(image: Image) -> bool:
+    """Tell whether an image is grey that was saved as RGB."""
+    return "S" in image.axes and _has_equal_channels(image)
+
+
+def _has_equal_channels(image: Image) -> bool:
     """Tell whether three channels are the same, going by a sample of the first time point."""
     if image.n_channels != 3:
         return False

@@ -20,12 +20,14 @@ from chromacell.image import Image
 
 Colors = NDArray[np.float64]
 
+ROUNDING_NOISE = 12**-0.5
+"""The least noise that an image of whole numbers is said to have."""
+
 # Where the dark end, the middle and the bright end lie. The last percent is left to glare.
 _BANDS = np.array([(0.01, 0.3), (0.45, 0.55), (0.85, 0.99)])
 _PLAIN_CONTRAST = 10  # in deviations of the noise: no empty block has more
 _TYPICAL, _OUTLYING = 0.7, 2  # a quantile of the blocks' contrasts, and a multiple of that
 _HAZE = 0.1  # of the highest contrasts
-_ROUNDING_NOISE = 12**-0.5
 _STAINED = 0.85
 _RIPPLES = 0.06  # of white
 _TRIMMED_MEAN = 0.6566  # of the smallest 90% of a normal variable's absolute values
@@ -133,7 +135,7 @@ class ImageStatistics:
         light = measure_light(pixels)
         checkers = quads[0] - quads[1] - quads[2] + quads[3]
         noise = _noise(_real(checkers, real), _real(means, real))
-        noise = noise if self._is_float else np.maximum(noise, _ROUNDING_NOISE)
+        noise = noise if self._is_float else np.maximum(noise, ROUNDING_NOISE)
         blocks = sorted_blocks(means).reshape(len(means), -1, BLOCK**2)
         if not (whole := np.isfinite(blocks[0, :, -1])).all():
             stand_in = np.tile(sign * light.middle[:, None, None], BLOCK**2)

@@ -34,7 +34,7 @@ _FLATTENING = 0.55  # or else the slopes must shrink to this share
 _PATTERN = 2.4  # floors that differ by chance alone span fewer slopes than this
 _FAINTEST_SHADE, _DARKEST_SHADE, _LARGEST_BULGE = 0.015, 0.25, 0.03  # shares of white
 _ROUNDS, _STIFFNESS = 3, 0.001
-_FEWEST_BLOCKS = 12
+_FEWEST_BLOCKS, _BLOCKS_PER_TERM = 20, 1.8
 
 
 class Shading(NamedTuple):
@@ -107,6 +107,8 @@ def _fit(values: NDArray[Any], is_shade: bool, overview: Overview) -> NDArray[An
         if is_even or degree >= min(floors.shape) or (is_refinement and len(terms) <= degree):
             break
         basis = _basis(*centers, overview.shape, degree)
+        if known.sum() < _BLOCKS_PER_TERM * len(basis.stiffness):
+            break
         weights = _robust_fit(basis, _slopes(floors))
         fitted = basis.terms @ weights
         fitted[: len(terms), : len(terms)] += terms

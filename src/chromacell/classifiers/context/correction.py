@@ -26,7 +26,7 @@ class Correction(NamedTuple):
     ceiling, gains
         Per channel: a value at which the camera cut the light short, and by what factor.
     lost_noise
-        Per channel: the noise that enlarging smoothed away, and that textures get back.
+        Per channel: the noise that enlarging or rounding took away, and that textures get back.
     """
 
     fill: Fill

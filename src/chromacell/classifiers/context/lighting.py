@@ -5,7 +5,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from chromacell.classifiers.background.levels import ImageStatistics, Levels, measure_light
+from chromacell.classifiers.background.levels import (
+    ROUNDING_NOISE,
+    ImageStatistics,
+    Levels,
+    measure_light,
+)
 from chromacell.classifiers.context.correction import Correction
 from chromacell.classifiers.context.gain import relative_gain
 from chromacell.classifiers.context.recipe import ContextRecipe
@@ -41,8 +46,12 @@ def choose_light(recipe: ContextRecipe, image: Image, t: int) -> tuple[ToneCurve
     else:
         tone, correction = _transmitted_light(recipe, statistics, levels)
         gain = levels.light.bright
-    if statistics.is_interpolated:
-        lost = (recipe.usual_levels[1] * gain - levels.noise).clip(0)
+    # Enlarging smooths the noise away, and so does rounding a dim image. Textures need it back.
+    usual = recipe.usual_levels[1]
+    lost = (usual * gain - levels.noise).clip(0) * statistics.is_interpolated
+    if recipe.sign > 0:
+        lost += ROUNDING_NOISE * ((levels.noise == ROUNDING_NOISE) & (usual > ROUNDING_NOISE))
+    if lost.any():
         correction = correction._replace(lost_noise=lost.astype(np.float32))
     return tone, correction
 
