@@ -49,7 +49,7 @@ def compare(task: str, ours: Callable, peers: dict[str, Callable], clock: Callab
     own = statistics.median(times.pop("ours"))
     for name, measured in times.items():
         other = statistics.median(measured)
-        print(f"| {task} | {own:.3f} | {name} | {other:.3f} | {other / own:.1f}× |", flush=True)
+        print(f"| {task} | {own:.3f} | {name} | {other:.3f} | {other / own:.2f}× |", flush=True)
 
 
 def discs(count: int) -> np.ndarray:

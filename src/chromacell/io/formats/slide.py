@@ -17,6 +17,8 @@ from chromacell.io.formats.stored import Stored, StoredScene
 from chromacell.io.formats.units import micrometres
 from chromacell.io.lazy import LazyArray, Region, region_shape
 
+_BAND = 64
+
 # The C function fills an array of ours. Its Python wrapper would convert and copy every pixel.
 _read_region = CFUNCTYPE(None, c_void_p, c_void_p, c_int64, c_int64, c_int32, c_int64, c_int64)(
     ("openslide_read_region", libopenslide1)
@@ -66,12 +68,18 @@ def _read(slide: Any, level: int, corner: tuple[int, int], region: Region) -> ND
     _read_region(slide, bgra.ctypes.data, x, y, level, width, height)
     if error := lowlevel.get_error(slide):
         raise lowlevel.OpenSlideError(error)
-    rgb = cv2.cvtColor(bgra, cv2.COLOR_BGRA2RGB)
+    rgb = np.empty((height, width, 3), np.uint8)
+    for top in range(0, height, _BAND):  # scratch arrays this small need no fresh memory
+        _on_white(bgra[top : top + _BAND], rgb[top : top + _BAND])
+    return rgb[..., samples]
+
+
+def _on_white(bgra: NDArray[np.uint8], rgb: NDArray[np.uint8]) -> None:
+    """Lay premultiplied colours over empty glass. OpenSlide reads only transmitted light."""
+    cv2.cvtColor(bgra, cv2.COLOR_BGRA2RGB, rgb)
     clear = cv2.bitwise_not(cv2.extractChannel(bgra, 3))
     if cv2.hasNonZero(clear):
-        # The colours are premultiplied, and OpenSlide reads only transmitted light: add white.
         cv2.add(rgb, cv2.cvtColor(clear, cv2.COLOR_GRAY2RGB), rgb)
-    return rgb[..., samples]
 
 
 def _other_files(path: Path) -> list[Path]:
