@@ -173,7 +173,12 @@ def test_every_scene_and_time_point_is_segmented(run, tmp_path, out):
     assert labels.axes == "TYX"
     assert np.array_equal(labels.data, cells.labels)
     table, summary = cc.read_table(out / "cells.csv"), cc.read_table(out / "summary.csv")
-    assert summary["cells"].tolist() == table.groupby("scene", sort=False).size().tolist()
+    in_film, in_still = table.groupby("scene", sort=False).size()
+    assert summary["cells"].tolist() == [round(in_film / 3), in_still]
+    assert summary.loc[0, "cells_in_all_frames"] == in_film
+    assert f"with {summary['cells'].sum()} cells per frame" in (out / "report.html").read_text(
+        "utf-8"
+    )
     assert cc.read_table(out / "breakdown.csv")["time"].tolist() == [0, 1, 2]
 
 

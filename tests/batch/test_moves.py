@@ -9,7 +9,6 @@ import tifffile
 
 import chromacell as cc
 from chromacell.batch.folder import stamps
-from chromacell.batch.results import EditsAtRiskError
 from tests import scenes
 from tests.io import microscopes
 
@@ -76,7 +75,7 @@ def test_edits_follow_an_image_that_is_renamed_even_if_another_takes_its_name(ru
 
 @pytest.mark.parametrize("kind", ["slide", "zarr"])
 def test_edits_outlive_a_copy_with_other_dates_but_not_a_change(run, tmp_path, monkeypatch, kind):
-    for name, value in (("_HASHED_WHOLE", 0), ("_PIECE_BYTES", 16)):
+    for name, value in (("_HASHED_WHOLE", 16), ("_PIECE_BYTES", 16)):
         monkeypatch.setattr(stamps, name, value)
     (folder := tmp_path / "in").mkdir()
     if kind == "zarr":
@@ -92,5 +91,4 @@ def test_edits_outlive_a_copy_with_other_dates_but_not_a_change(run, tmp_path, m
     content = bytearray(files[-1].read_bytes())
     content[-100] ^= 1
     files[-1].write_bytes(content)
-    with pytest.raises(EditsAtRiskError):
-        run(copy)
+    assert "changed since it was proofread" in run(copy).failures[0].problem

@@ -13,7 +13,6 @@ import zarr
 import chromacell as cc
 from chromacell.batch import job
 from chromacell.batch.folder.stamps import stamp
-from chromacell.batch.results import EditsAtRiskError
 from tests import scenes
 from tests.batch.test_moves import proofread
 from tests.batch.test_sets import planes
@@ -78,7 +77,7 @@ def test_a_rerun_redoes_the_others_and_marks_the_proofread_ones(old, rerun, tmp_
         made_by = cc.read_table(old / name).groupby("file")["made_by"].first()
         assert made_by.str.extract(r"algorithm (\d+)")[0].tolist() == [str(job.ALGORITHM), "1", "1"]
     assert "2 of 3 images" in results.notes[0]
-    assert (old / "report.html").read_text("utf-8").count("Made by another version") == 2
+    assert (old / "report.html").read_text("utf-8").count("changed since: version") == 2
     record = json.loads((old / "run.json").read_text("utf-8"))
     assert [each["algorithm"] for each in record["images"]] == [job.ALGORITHM, 1, 1]
     assert rerun().segmented == 0
@@ -93,9 +92,11 @@ def test_unedited_cells_of_another_version_leave_the_tables_if_they_are_not_redo
     assert "such as a.png" in results.notes[-1]
 
 
-def test_another_model_still_puts_the_edits_at_risk(rerun):
-    with pytest.raises(EditsAtRiskError, match="1 more"):
-        rerun(model=scenes.model())
+def test_edits_of_format_1_outlive_another_model_and_take_a_pixel_size(old, rerun):
+    before = rows_of(old, "b.png")
+    results = rerun(model=scenes.model(), pixel_size=0.5)
+    assert [each.status for each in results.images] == ["done", "proofread", "proofread"]
+    assert rows_of(old, "b.png")["area_um2"].tolist() == (before["area_px"] / 4).tolist()
 
 
 @pytest.mark.parametrize("change", [("ALGORITHM", job.ALGORITHM + 1), ("software", lambda: "next")])

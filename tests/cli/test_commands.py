@@ -1,10 +1,12 @@
 import json
+from dataclasses import fields
 from pathlib import Path
 
 import imageio.v3 as iio
 import numpy as np
 import pytest
 import roifile
+import tifffile
 
 import chromacell as cc
 from chromacell._cli import demo, view
@@ -53,6 +55,37 @@ def test_a_kept_set_up_is_used_and_flags_overrule_it(chromacell, masks):
         assert not chromacell(f"{SEGMENT} {flags}").status
         record = json.loads(Path("out/run.json").read_text("utf-8"))["settings"]
         assert (record["nucleus"], record["settings"]["split"]) == ([2], split)
+
+
+def test_every_cell_setting_and_role_has_a_flag_that_a_model_keeps(chromacell, masks, capsys):
+    for command in ("train", "segment"):
+        with pytest.raises(SystemExit):
+            chromacell(f"{command} --help")
+        flags = capsys.readouterr().out.replace("-", "_")
+        assert all(f"__{each.name}" in flags for each in fields(cc.CellSettings))
+    given = "--nucleus 2 --spots 3 --grades 0.1 0.2 0.3 --ring 2"
+    assert not chromacell(f"train images --masks masks {given} --out model.chromacell").status
+    assert not chromacell(SEGMENT).status
+    assert {"spot_count", "grade", "cytoplasm_area_px"} <= set(cc.read_table("out/cells.csv"))
+
+
+def test_a_film_is_reported_by_its_cells_per_frame(chromacell):
+    tifffile.imwrite("film.tif", np.stack([scenes.picture()] * 5), photometric="rgb")
+    line = "segment film.tif --axes T --interval 60 --nucleus 2 --model model.chromacell --out out"
+    said, table = chromacell(line).out, cc.read_table("out/cells.csv")
+    assert f"1 image done, {len(table) // 5} cells per frame" in said
+    assert cc.read("out/film.cells.ome.tif").spacing == {"T": 60}
+
+
+def test_adding_to_a_model_keeps_its_types_and_their_examples(chromacell, masks):
+    model, picture = scenes.model(), scenes.picture()
+    cells = cc.find_cells(model.predict(picture), scenes.NUCLEI, image=picture, model=model)
+    examples = cc.TypeExamples().with_cells("a.png", cells.table, [1, 2], "round")
+    examples = examples.with_cells("a.png", cells.table, [3, 4], "long")
+    cells.setup.with_examples(examples, cells.table.columns).into_model(model).save("m.chromacell")
+    assert not chromacell("train images --masks masks --add-to m.chromacell --out m2").status
+    setup = cc.CellSetup.from_model(cc.load_model("m2"))
+    assert (setup.examples, setup.types.names) == (examples, ("long", "round"))
 
 
 @pytest.mark.parametrize("given", ["masks", "masks/b.png masks/a.png"])

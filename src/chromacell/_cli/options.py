@@ -34,18 +34,22 @@ class Roles:
         The class around a nucleus that belongs to its cell.
     anucleate
         A class of objects that have no nucleus, such as red cells.
+    spots
+        A class of small objects, such as foci, that are counted in the cell around them.
     """
 
     nucleus: _Names = ()
     cytoplasm: _Names = ()
     anucleate: _Names = ()
+    spots: _Names = ()
 
     def of(self, model: "Model") -> dict[str, Any]:
-        """Give the classes of each role. Digits are a value, unless a class is named so."""
+        """Give the classes of the roles given. Digits are a value, unless a class is named so."""
         known = model.class_names.values()
         return {
             role: [int(name) if name.isdecimal() and name not in known else name for name in names]
             for role, names in vars(self).items()
+            if names
         }
 
 

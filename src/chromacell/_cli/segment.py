@@ -95,17 +95,19 @@ def run_job(inputs: Sequence[Path], out: Path, job: "Job") -> int:
 
     with bar:
         results = finish(relay(segmenting(inputs, out, job), show))
-    _sum_up(results, job)
+    _sum_up(results)
     return 1 if results.failures else 0
 
 
-def _sum_up(results: "Results", job: "Job") -> None:
+def _sum_up(results: "Results") -> None:
+    from chromacell.batch.report.page import cell_total
+
     finished = [each for each in results.images if each.receipt]
     parts = [f"{len(finished):,} image{'s' * (len(finished) != 1)} done"]
     if earlier := len(finished) - results.segmented:
         parts[0] += f" ({earlier:,} of them earlier)"
-    if job.setup:
-        parts.append(f"{sum(each.cells or 0 for each in finished):,} cells")
+    if total := cell_total(finished):
+        parts.append(total)
     if results.failures:
         parts.append(f"{len(results.failures):,} failed")
     print(*results.notes, f"{', '.join(parts)}. See {results.report_path}", sep="\n")

@@ -2,22 +2,21 @@
 
 import hashlib
 import json
-import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
 from functools import cache
 from importlib.metadata import version
 from typing import Any
 
-from chromacell.batch.settings import RunSettings
+from chromacell.batch.settings import ImageSettings, Regions, RunSettings
 from chromacell.cells.setup import CellSetup
 from chromacell.errors import InputError
 from chromacell.image import Image, as_image, check_voxel, checked_spacing
+from chromacell.io.errors import PathLike
 from chromacell.io.images.read import read
 from chromacell.io.images.source import ImageSource
 from chromacell.model.channels import as_grey, is_grey_picture
 from chromacell.model.model import Model
-from chromacell.shapes import Shape
 
 ALGORITHM = 2
 """Raise this with any change to how images are read, or cells are found or measured.
@@ -45,21 +44,29 @@ class Job:
         in subfolders like those of the images.
     assumed_spacing
         Pixel size in µm by axis, only for the files that give none.
+    per_image
+        What differs from image to image. A key is an image from `find_images`, a file, or the end
+        of a file's path, such as its name.
+    asks_first
+        Raise `EditsAtRiskError` where proofread images would be kept and marked. Only the Batch
+        widget's dialog needs that: `make_job` turns it off.
     """
 
     model: Model
     setup: CellSetup | None = None
     settings: RunSettings = field(default_factory=RunSettings)
     spacing: Mapping[str, float] = field(default_factory=dict)
-    regions: Sequence[Shape] | str | os.PathLike[str] = ()
+    regions: Regions = ()
     assumed_spacing: Mapping[str, float] = field(default_factory=dict)
+    per_image: Mapping[ImageSource | PathLike, ImageSettings] = field(default_factory=dict)
+    asks_first: bool = True
 
     def __post_init__(self) -> None:
         names, positive = self.model.class_names, self.settings.positive
         if self.setup and (unknown := set(self.setup.values) - set(names)):
             raise InputError(f"The model has no class {min(unknown)}. Use one of {names}.")
-        nuclei = [names[value] for value in self.setup.nucleus] if self.setup else []
-        if positive is not None and (positive not in nuclei or len(nuclei) < 2):
+        if positive not in (None, *self.positive_choices):
+            nuclei = [names[value] for value in self.setup.nucleus] if self.setup else []
             raise InputError(
                 f"positive is {positive!r}, but the nucleus classes are {nuclei}. "
                 "Give several nucleus classes, and name one of them."
@@ -71,9 +78,26 @@ class Job:
             # The size goes on the image, so that the label files carry it as well as the table.
             unsized = replace(typed, pixel_size=0.0, z_step=0.0)
             object.__setattr__(self, "setup", replace(self.setup, settings=unsized))
+        timed = typed_spacing(interval=self.settings.interval) | dict(self.spacing)
+        object.__setattr__(self, "spacing", timed)
         for name in ("spacing", "assumed_spacing"):
             object.__setattr__(self, name, checked_spacing(getattr(self, name)))
         check_voxel({**self.assumed_spacing, **self.spacing})
+
+    @property
+    def positive_choices(self) -> list[str]:
+        nuclei = self.setup.nucleus if self.setup else ()
+        return [self.model.class_names[value] for value in nuclei] if len(nuclei) > 1 else []
+
+    def with_own(self, own: ImageSettings) -> "Job":
+        """Give the job of one image."""
+        return replace(
+            self,
+            settings=replace(self.settings, axes=own.axes or self.settings.axes),
+            spacing={**self.spacing, **typed_spacing(own.pixel_size, own.z_step, own.interval)},
+            regions=self.regions if own.regions is None else own.regions,
+            per_image={},
+        )
 
     def method(self) -> dict[str, Any]:
         """Describe what all the images of one table must have in common."""
@@ -100,9 +124,11 @@ class Job:
         return image
 
 
-def typed_spacing(pixel_size: float, z_step: float) -> dict[str, float]:
+def typed_spacing(
+    pixel_size: float = 0, z_step: float = 0, interval: float = 0
+) -> dict[str, float]:
     """Give the sizes that are not 0, by axis."""
-    sizes = {"Z": z_step, "Y": pixel_size, "X": pixel_size}
+    sizes = {"T": interval, "Z": z_step, "Y": pixel_size, "X": pixel_size}
     return {axis: size for axis, size in sizes.items() if size}
 
 

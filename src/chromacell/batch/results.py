@@ -1,28 +1,25 @@
 """Reopening what a run made, and taking proofread cells back."""
 
 import secrets
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from chromacell.batch.folder.output import CELLS, REPORT, SUMMARY, OutputFolder
-from chromacell.batch.folder.records import Receipt, Staged
+from chromacell.batch.folder.records import Receipt
 from chromacell.batch.folder.result import Result, listed_results
 from chromacell.batch.folder.stamps import checksum
-from chromacell.batch.folder.store import BlockStore, corner, joined_rows, pack, pack_rows
+from chromacell.batch.folder.store import BlockStore
 from chromacell.batch.job import Job
 from chromacell.batch.report.tables import general_notes, summary_table, write_shared_files
-from chromacell.batch.settings import RunSettings
-from chromacell.batch.work.labelling import Labeller, as_rows, with_previews
 from chromacell.batch.work.publish import LABEL_SUFFIXES
-from chromacell.batch.work.regions import shapes_from_data
-from chromacell.batch.work.task import MAX_EDITABLE_PIXELS, Task, pixel_count, work_on_file
-from chromacell.cells.measure.given import restore_cells
+from chromacell.batch.work.stored import StoredCells, named_by_hand, store_edits, stored_map
+from chromacell.batch.work.task import MAX_EDITABLE_PIXELS, Task, pixel_count, working
 from chromacell.cells.result import Cells
-from chromacell.cells.scene import Scene
+from chromacell.cells.review.types import typed
 from chromacell.cells.setup import CellSetup
 from chromacell.errors import InputError
 from chromacell.image import Image
@@ -30,7 +27,7 @@ from chromacell.io.errors import PathLike, require_content, writing_to
 from chromacell.io.images.read import read
 from chromacell.model.file import load_model
 from chromacell.model.model import Model
-from chromacell.model.tiles import tile_boxes
+from chromacell.steps import finish
 
 __all__ = ["EditsAtRiskError", "Reopened", "Result", "Results"]
 
@@ -58,6 +55,8 @@ class Reopened:
         The class map and the cells' numbers. A slide's stay in their files.
     cells
         The cells, ready for a `CellEditor`. A slide has only `labels` and `table`.
+    named
+        The types that were given by hand, by label.
     """
 
     result: Result
@@ -68,6 +67,7 @@ class Reopened:
     labels: Image | None = None
     table: pd.DataFrame | None = None
     cells: Cells | None = None
+    named: Mapping[int, str] = field(default_factory=dict)
 
 
 class Results:
@@ -107,52 +107,70 @@ class Results:
         """Open an image, given by its `name` or `file`, with its labels and rows."""
         result, receipt = self._finished(image, self.images)
         task = self._task(result, receipt)
-        job, pixels = task.job, task.job.open(task.image)
-        store = BlockStore(task.home / receipt.store)
+        labeller, store = task.labeller(), BlockStore(task.home / receipt.store)
+        job, pixels = task.job, labeller.image
         is_slide = pixel_count(pixels) > MAX_EDITABLE_PIXELS
 
-        def labels(name: str, dtype: type[np.integer]) -> Image:
-            if is_slide:
-                suffix = LABEL_SUFFIXES[job.settings.format]
-                return read(self._folder.output(result.entry, f"{name}.{suffix}"))
-            values = np.array(store.labels(name, pixels, dtype))
-            return Image(values, pixels.label_axes, pixels.spacing, origin=pixels.origin)
+        def written(name: str) -> Image:
+            suffix = LABEL_SUFFIXES[job.settings.format]
+            return read(self._folder.output(result.entry, f"{name}.{suffix}"))
 
-        reopened = Reopened(result, pixels, job.model, job.setup, labels("classes", np.uint8))
+        if is_slide:
+            classes = written("classes")
+        else:
+            classes = stored_map(store, "classes", pixels, np.uint8)
+            classes = replace(classes, data=np.array(classes.data))
+        reopened = Reopened(result, pixels, job.model, job.setup, classes)
         if job.setup is None:
             return reopened
-        table = pd.DataFrame(next(joined_rows(store.rows(), 2**62)))
-        numbers = labels("cells", np.int32)
+        stored = StoredCells(labeller, store, receipt)
         if is_slide:
-            return replace(reopened, labels=numbers, table=table)
-        parts = labels("parts", np.uint8).data
-        cells = restore_cells(
-            numbers, Scene(parts, job.setup, image=pixels, model=job.model), table
-        )
+            return replace(reopened, labels=written("cells"), table=stored.table)
+        cells = stored.editable()
+        named = named_by_hand(stored.table, job.setup.types)
         return replace(
-            reopened, labels=replace(numbers, data=cells.labels), table=table, cells=cells
+            reopened,
+            labels=replace(stored.labels, data=cells.labels),
+            table=stored.table,
+            cells=cells,
+            named=named if receipt.named is None else dict(receipt.named),
         )
 
-    def save_edits(self, image: Result | str, cells: Cells) -> Result:
-        """Put proofread cells in the place of an image's own, in every file that shows them."""
+    def save_edits(
+        self, image: Result | str, cells: Cells, *, named: Mapping[int, str] | None = None
+    ) -> Result:
+        """Put proofread cells in the place of an image's own, in every file that shows them.
+
+        Parameters
+        ----------
+        named
+            The types that were given by hand, by label, which later runs leave as they are. Left
+            out, they are those in the table that the cells' own set-up would not give.
+        """
         seen = image if isinstance(image, Result) else self._finished(image, self.images)[0]
         folder = self._folder
         with writing_to(folder.path), folder.writing():
             now = [each for each in listed_results(folder) if each.entry.key == seen.entry.key]
             result, receipt = self._finished(now[0] if now else seen, now)
-            if seen.receipt is None or seen.receipt.version != receipt.version:
+            if (opened := seen.receipt) is None or opened.version != receipt.version:
                 raise InputError(f"{result.file} was segmented again meanwhile. Open it again.")
-            edited = f"{receipt.version}-{secrets.token_hex(3)}"
-            task, whole = self._task(result, receipt), checksum(*result.image.files)
-            task = replace(
-                task, receipt=replace(receipt, store=edited, proofread=True, checksum=whole)
+            task = self._task(result, receipt)
+            labeller = task.labeller()
+            if task.job.setup is None or pixel_count(labeller.image) > MAX_EDITABLE_PIXELS:
+                raise InputError("This result takes no edits: it is a slide, or has no cells.")
+            named = named_by_hand(cells.table, cells.setup.types) if named is None else named
+            edited = replace(
+                receipt,
+                store=f"{receipt.version}-{secrets.token_hex(3)}",
+                proofread=True,
+                checksum=checksum(*result.image.files),
+                named=[(int(label), name) for label, name in named.items()],
+                # A run may have changed the types or the pixel size since the cells were opened.
+                has_stale_rows=(opened.method, opened.options) != (receipt.method, receipt.options),
             )
-            stores = (BlockStore(task.home / name) for name in (receipt.store, edited))
-            _store_edits(task.labeller(), cells, *stores)
-            outcome = work_on_file(task, slides_too=True)
-            if not isinstance(outcome, Staged):
-                raise outcome or AssertionError
-            folder.commit(result.entry, outcome)
+            stores = (BlockStore(task.home / each.store) for each in (receipt, edited))
+            store_edits(labeller, replace(cells, table=typed(cells.table, None, named)), *stores)
+            folder.commit(result.entry, finish(working(replace(task, receipt=edited), labeller)))
             write_shared_files(folder)
         self.images, self._notes = listed_results(folder), folder.notes
         return self._finished(result.name, self.images)[0]
@@ -177,41 +195,11 @@ class Results:
             raise InputError(f"{result.source} has changed since it was segmented. Run it again.")
         if not folder.has_store(result.entry, receipt):
             raise InputError(f"The results of {result.file} have changed. Open or run them again.")
-        settings = RunSettings(axes=receipt.options["axes"], **receipt.presentation)
-        sizes = {name: receipt.options[name] for name in ("spacing", "assumed_spacing")}
-        job = replace(stored_job(folder, receipt.method), settings=settings, **sizes)
-        regions = shapes_from_data(receipt.options["regions"])
-        home = folder.home(result.entry)
-        return Task(result.entry, result.image, job, regions, receipt, home, folder.staging)
+        job = stored_job(folder, receipt.method)
+        return Task.of(folder, result.entry, result.image, job, receipt)
 
 
 def stored_job(folder: OutputFolder, method: str) -> Job:
     """Give the model and the cell set-up of a run, from the copies that its folder keeps."""
     cells = folder.methods[method]["cells"]
     return Job(load_model(folder.model_path(method)), cells and CellSetup.from_data(cells))
-
-
-def _store_edits(labeller: Labeller, cells: Cells, old: BlockStore, new: BlockStore) -> None:
-    image = labeller.image
-    if labeller.scene is None or pixel_count(image) > MAX_EDITABLE_PIXELS:
-        raise InputError("This result takes no edits: it is a slide, or has no cells.")
-    labels, parts = image.to_grid(cells.labels), image.to_grid(cells.classes)
-    classes = image.to_grid(np.asarray(old.labels("classes", image, np.uint8)))
-    kept = set(old.corners())
-    blank = {
-        "areas": [0] * len(labeller.job.model.classes),
-        "unfamiliar": 0,
-        "rated": 0,
-        "notes": [],
-    }
-    count = {"count": int(labels.max())}
-    rows = pack_rows(as_rows(cells.table))
-    new.prepare()
-    # Every block is stored, because a cell may have been painted outside the regions.
-    volumes, block = map(image.volume, range(image.n_times)), old.block_shape(image)
-    for box in (box for volume in volumes for box in tile_boxes(volume, block)):
-        where = (box.t, *box.slices)
-        arrays = with_previews(image, box, {"classes": classes[where], "cells": labels[where]})
-        facts = old.facts(corner(box)) if corner(box) in kept else blank
-        new.write(corner(box), facts | count, arrays | {"parts": pack(parts[where])} | rows)
-        rows = {}

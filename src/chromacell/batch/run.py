@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Generator, Iterable, Sequence
+from collections.abc import Generator, Iterable, Mapping
 from contextlib import closing
 from dataclasses import dataclass, fields, replace
 from functools import partial
@@ -16,7 +16,7 @@ from chromacell.batch.plan.inputs import common_regions, inspecting
 from chromacell.batch.plan.tasks import plan
 from chromacell.batch.report.tables import write_shared_files
 from chromacell.batch.results import Results
-from chromacell.batch.settings import RunSettings
+from chromacell.batch.settings import ImageSettings, Regions, RunSettings
 from chromacell.batch.work.cluster import Cluster, ClusterLostError
 from chromacell.batch.work.task import Task, plain_error, problem_with, working
 from chromacell.batch.work.workers import Threads
@@ -25,9 +25,9 @@ from chromacell.cells.setup import CellSetup, ClassChoice
 from chromacell.errors import InputError
 from chromacell.io.errors import PathLike, is_disk_full, writing_to
 from chromacell.io.images.find import find_files, grouping
+from chromacell.io.images.source import ImageSource
 from chromacell.io.images.walk import is_output
 from chromacell.model.model import Model
-from chromacell.shapes import Shape
 from chromacell.steps import finish, relay
 
 __all__ = ["Progress", "make_job", "segment_files", "segmenting"]
@@ -58,8 +58,9 @@ def segment_files(
     out
         The folder for the labels, overlays, tables and report.
     **options
-        `nucleus`, `cytoplasm` and `anucleate` as in `find_cells`, `regions` as in `Job`, and any
-        fields of `CellSettings` and `RunSettings`.
+        `nucleus`, `cytoplasm`, `anucleate` and `spots` as in `find_cells`, `regions` as in `Job`,
+        and any fields of `CellSettings` and `RunSettings`. `per_image` gives single images their
+        own `ImageSettings`, as in ``{"a.png": {"pixel_size": 0.25}}``.
     """
     return finish(segmenting(inputs, out, make_job(model, **options)))
 
@@ -69,17 +70,25 @@ def make_job(
     nucleus: ClassChoice = None,
     cytoplasm: ClassChoice = None,
     anucleate: ClassChoice = None,
-    regions: Sequence[Shape] | PathLike = (),
+    regions: Regions = (),
+    *,
+    spots: ClassChoice = None,
+    per_image: Mapping[ImageSource | PathLike, ImageSettings | Mapping[str, Any]] | None = None,
     **settings: Any,
 ) -> Job:
     """Make a job. With no class given, it finds cells only if the model keeps a set-up for them."""
     run = {f.name: settings.pop(f.name) for f in fields(RunSettings) if f.name in settings}
-    if nucleus or cytoplasm or anucleate or model.cells:
-        setup = CellSetup.choose(nucleus, cytoplasm, anucleate, model=model, **settings)
-        return Job(model, setup, RunSettings(**run), regions=regions)
-    typed = CellSettings(**settings)
-    spacing = typed_spacing(typed.pixel_size, typed.z_step)
-    return Job(model, None, RunSettings(**run), spacing, regions)
+    own = {
+        image: each if isinstance(each, ImageSettings) else ImageSettings(**each)
+        for image, each in (per_image or {}).items()
+    }
+    setup, spacing = None, {}
+    if nucleus or cytoplasm or anucleate or spots or model.cells:
+        setup = CellSetup.choose(nucleus, cytoplasm, anucleate, spots, model=model, **settings)
+    else:
+        typed = CellSettings(**settings)
+        spacing = typed_spacing(typed.pixel_size, typed.z_step)
+    return Job(model, setup, RunSettings(**run), spacing, regions, per_image=own, asks_first=False)
 
 
 def segmenting(

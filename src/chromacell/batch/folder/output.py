@@ -123,8 +123,10 @@ class OutputFolder:
         return size_on_disk(self.home(entry) / receipt.store) == receipt.store_bytes
 
     def has_outputs(self, entry: Entry, receipt: Receipt) -> bool:
-        sizes = receipt.outputs.items()
-        return all(size_on_disk(self.output(entry, suffix)) == size for suffix, size in sizes)
+        sizes = {self.output(entry, suffix): size for suffix, size in receipt.outputs.items()}
+        if receipt.tables:
+            sizes[self.home(entry) / receipt.tables] = receipt.tables_bytes
+        return all(size_on_disk(path) == size for path, size in sizes.items())
 
     def replace_entries(self, entries: Mapping[str, Entry]) -> None:
         """Save the index, and rename the outputs of the images whose names have changed.
@@ -162,7 +164,7 @@ class OutputFolder:
                 rename(staged.folder / suffix, path)
         shutil.rmtree(staged.folder, ignore_errors=True)
         for store in self.home(entry).iterdir():
-            if store.is_dir() and store.name != new.store:
+            if store.is_dir() and store.name not in (new.store, new.tables):
                 shutil.rmtree(store, ignore_errors=True)
 
     def has_shared_files(self, contents: str) -> bool:

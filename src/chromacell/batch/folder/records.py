@@ -31,6 +31,8 @@ class Entry:
         The `Receipt.version` that the tables want of it. Empty if they leave it out.
     problem
         Why the last run failed on it.
+    outdated
+        What the last run would have done otherwise, had it not kept the proofread cells.
     """
 
     key: str
@@ -44,6 +46,7 @@ class Entry:
     content: str = ""
     version: str = ""
     problem: str = ""
+    outdated: Sequence[str] = ()
 
     @property
     def title(self) -> str:
@@ -57,7 +60,7 @@ class Receipt:
     Parameters
     ----------
     version
-        A fingerprint of all that decides its labels: the next five.
+        A fingerprint of all that decided its labels when they were found: the next five.
     method, stamp
         Fingerprints of `Job.method` and of the files.
     software, algorithm
@@ -66,8 +69,15 @@ class Receipt:
         The settings that may differ between images: those that change labels, and the others.
     checksum
         Of the files that were proofread, so that the edits outlive a copy with another date.
+    named
+        The types that were given by hand, as pairs with their labels. None if that is not known.
+    is_searched_whole, has_stale_rows
+        Of proofread cells that later runs have kept: whether they were looked for in the whole
+        image, and whether they are now measured otherwise than in the rows of their store.
     store, store_bytes, outputs
         Its block store and its files, with their sizes.
+    tables, tables_bytes
+        The folder of the rows that the tables show, where those are not the store's.
     columns, summary, breakdown, notes, thumbnail
         What the tables and the report show of it.
     """
@@ -82,7 +92,12 @@ class Receipt:
     store: str
     proofread: bool = False
     checksum: str = ""
+    named: list[tuple[int, str]] | None = None
+    is_searched_whole: bool = False
+    has_stale_rows: bool = False
     store_bytes: int = 0
+    tables: str = ""
+    tables_bytes: int = 0
     outputs: dict[str, int] = field(default_factory=dict)
     columns: list[str] = field(default_factory=list)
     summary: dict[str, Any] = field(default_factory=dict)
@@ -93,6 +108,11 @@ class Receipt:
     @property
     def made_by(self) -> str:
         return f"{self.software}, algorithm {self.algorithm}"
+
+    @property
+    def rows(self) -> str:
+        """The folder of the rows that ``cells.csv`` shows."""
+        return f"{self.tables}/cells" if self.tables else self.store
 
     @property
     def is_of_this_version(self) -> bool:

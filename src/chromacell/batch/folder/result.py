@@ -53,6 +53,7 @@ class Result:
 
     @property
     def cells(self) -> int | None:
+        """Its number of cells. Of a film, that of its average frame."""
         return self.summary.get("cells")
 
     @property
@@ -61,7 +62,11 @@ class Result:
 
     @property
     def notes(self) -> list[str]:
-        return self.receipt.notes if self.receipt else []
+        if self.receipt is None:
+            return []
+        changed = ", ".join(self.entry.outdated)
+        kept = f"It keeps its proofread cells, though this has changed since: {changed}."
+        return [*self.receipt.notes, *[kept] * bool(changed)]
 
     @property
     def thumbnail(self) -> bytes:

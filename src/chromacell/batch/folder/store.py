@@ -76,6 +76,12 @@ class BlockStore:
             file.write(orjson.dumps({"facts": facts, "arrays": layout}) + b"\n")
             file.writelines(piece for packed in arrays.values() for piece in packed.pieces)
 
+    def write_rows(self, parts: Iterable[Rows]) -> None:
+        """Hold a table, and no labels."""
+        self.prepare()
+        for index, part in enumerate(parts):
+            self.write((index,), {}, pack_rows(part))
+
     def facts(self, at: Corner) -> dict[str, Any]:
         return self._header(at)["facts"]
 

@@ -1,7 +1,8 @@
-"""The images of a run as they are now, with their fingerprints and their regions."""
+"""The images of a run as they are now, with their fingerprints, settings and regions."""
 
 import os
-from collections.abc import Generator, Sequence
+from collections import defaultdict
+from collections.abc import Generator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
@@ -9,25 +10,28 @@ from pathlib import Path
 
 from chromacell.batch.folder.stamps import Fingerprint, combined, fingerprint
 from chromacell.batch.job import Job
+from chromacell.batch.settings import ImageSettings
 from chromacell.batch.work.regions import areas
 from chromacell.batch.work.task import problem_with
 from chromacell.errors import InputError
-from chromacell.io.errors import about, naming
+from chromacell.io.errors import PathLike, about, naming
 from chromacell.io.images.source import ImageSource
-from chromacell.io.pairing import pair_by_name, sidecars_in
+from chromacell.io.pairing import folded, pair_by_name, sidecars_in
 from chromacell.io.shapes.containers import is_drawing
 from chromacell.io.shapes.drawings import read_shapes
 from chromacell.shapes import Shape
 from chromacell.threads import map_threads
 
 _UNKNOWN = Fingerprint("", "")
+_AS_THE_RUN = ImageSettings()
 
 
 @dataclass(frozen=True)
 class Input:
-    """An image to segment, or one with the `problem` that rules that out."""
+    """An image to segment with its own `job`, or one with the `problem` that rules that out."""
 
     image: ImageSource
+    job: Job
     fingerprint: Fingerprint = _UNKNOWN
     regions: tuple[Shape, ...] = ()
     problem: str = ""
@@ -55,8 +59,13 @@ def inspecting(images: Sequence[ImageSource], job: Job) -> Generator[int, None, 
     by_image = isinstance(place, str | os.PathLike) and Path(place).is_dir()
     pairs = pair_by_name(images, sidecars_in(Path(str(place)), is_drawing) if by_image else ())
     fingerprint_once, read_once = cache(fingerprint), cache(_read_regions)
+    settings = _own_settings(images, job.per_image)
 
-    def regions_of(image: ImageSource) -> tuple[Shape, ...]:
+    def regions_of(image: ImageSource, own: ImageSettings) -> tuple[Shape, ...]:
+        if isinstance(own.regions, str | os.PathLike):
+            return read_once(Path(own.regions))
+        if own.regions is not None or not by_image:
+            return common if own.regions is None else areas(own.regions)
         if image in pairs.files:
             return read_once(pairs.files[image])
         folders = image.path.parent.parts[len(image.path.parts) - image.depth :]
@@ -65,12 +74,12 @@ def inspecting(images: Sequence[ImageSource], job: Job) -> Generator[int, None, 
         raise InputError(pairs.problems.get(image, missing))
 
     def inspect(image: ImageSource) -> Input:
-        found = Input(image, problem=image.problem)
+        found, own = Input(image, job, problem=image.problem), settings.get(image, _AS_THE_RUN)
         try:
             if not image.problem:
                 with naming(image.path):
-                    found = Input(image, combined([*map(fingerprint_once, image.files)]), common)
-                found = replace(found, regions=regions_of(image)) if by_image else found
+                    found = Input(image, job, combined([*map(fingerprint_once, image.files)]))
+                found = replace(found, job=job.with_own(own), regions=regions_of(image, own))
         except (InputError, OSError) as error:
             found = replace(found, problem=problem_with(image, error))
         return found
@@ -81,6 +90,33 @@ def inspecting(images: Sequence[ImageSource], job: Job) -> Generator[int, None, 
             inputs.append(each)
             yield len(inputs)
     return inputs
+
+
+def _own_settings(
+    images: Sequence[ImageSource], given: Mapping[ImageSource | PathLike, ImageSettings]
+) -> dict[ImageSource, ImageSettings]:
+    """Give images the settings of the key that says the most: a scene, or else the longest path."""
+    by_ending = defaultdict(list)
+    for image in images if given else ():
+        for file in {image.path, *image.files}:
+            for parts in {_parts(file), _parts(_in_real_folder(file))}:
+                for start in range(len(parts)):
+                    by_ending[parts[start:]].append(image)
+    claims = []
+    for key, own in given.items():
+        path, scene = (key.path, key.scene) if isinstance(key, ImageSource) else (Path(key), None)
+        named = by_ending.get(_parts(_in_real_folder(path))) or by_ending.get(_parts(path), [])
+        # Names that differ only in letter case are different files on some systems.
+        named = [each for each in named if path.name in (f.name for f in each.files)] or named
+        if not (named or isinstance(key, ImageSource) or path.exists()):
+            raise InputError(f"per_image names {path}, which is not an input. Check the name.")
+        rank = scene is not None, len(path.parts)
+        claims += [(rank, each, own) for each in named if scene in (None, each.scene)]
+    return {image: own for _, image, own in sorted(claims, key=lambda claim: claim[0])}
+
+
+def _parts(path: Path) -> tuple[str, ...]:
+    return tuple(map(folded, path.parts))
 
 
 def _read_regions(path: Path) -> tuple[Shape, ...]:

@@ -17,6 +17,9 @@ from chromacell.batch.work.publish import OVERLAY
 _FIGURES = {
     "cells": "cells",
     "percent_positive": "positive (%)",
+    "h_score": "H-score",
+    "spots_per_cell": "spots per cell",
+    "percent_tissue": "tissue (%)",
     "cells_per_mm2": "cells per mm²",
     "cells_per_mm3": "cells per mm³",
     "time_points": "time points",
@@ -37,15 +40,25 @@ def render_report(folder: OutputFolder, results: Sequence[Result], notes: Sequen
         failures=[each for each in results if each.problem],
         pending=sum(each.status == "pending" for each in results),
         finished=finished,
-        total=sum(each.cells or 0 for each in finished),
+        total=cell_total(finished),
         figures=_figures,
         link=lambda result: quote(os.fsencode(f"{result.name}.{OVERLAY}")),
     )
 
 
+def cell_total(results: Sequence[Result]) -> str:
+    """Say how many cells there are in all, or nothing if none were looked for."""
+    counts = [each.cells for each in results if each.cells is not None]
+    if not counts:
+        return ""
+    has_films = any("time_points" in each.summary for each in results)
+    return f"{sum(counts):,} cell{'s' * (sum(counts) != 1)}{' per frame' * has_films}"
+
+
 def _figures(result: Result) -> list[tuple[str, str]]:
     summary = result.summary
-    figures = [(text, summary[name]) for name, text in _FIGURES.items() if name in summary]
+    texts = _FIGURES | ({"cells": "cells per frame"} if "time_points" in summary else {})
+    figures = [(text, summary[name]) for name, text in texts.items() if name in summary]
     for prefix in ("count_", "type_") if "cells" in summary else ("percent_pixels_",):
         unit = " (% of pixels)" if prefix.startswith("percent") else ""
         figures += [

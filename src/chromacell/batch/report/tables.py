@@ -27,7 +27,7 @@ def write_shared_files(folder: OutputFolder) -> None:
         return
     identity = _Identity(results)
     tables: dict[str, Any] = {SUMMARY: summary_table(results)}
-    if folder.method["cells"]:
+    if folder.method["cells"] or any(each.cells is not None for each in results):
         tables[CELLS] = _cell_tables(folder, results)
     if breakdown := [
         identity(result) | row
@@ -64,12 +64,11 @@ def general_notes(folder: OutputFolder, results: Sequence[Result]) -> list[str]:
     """Say what a reader of the tables should know."""
     notes = describe_groups([each.image for each in results if not each.problem])
     finished = [each.receipt for each in results if each.receipt]
-    if len(_versions(results)) > 1:
-        older = [each for each in results if each.receipt and not each.receipt.is_of_this_version]
+    if kept := [each for each in results if each.receipt and each.entry.outdated]:
         notes.append(
-            f"{len(older)} of {len(finished)} images, such as {older[0].entry.title}, were "
-            "segmented by another version and are kept for their proofreading. The column "
-            "made_by marks them. To segment them again, give --discard-edits."
+            f"{len(kept)} of {len(finished)} images, such as {kept[0].entry.title}, are kept for "
+            "their proofreading, though this run would segment them otherwise. The column made_by "
+            "marks them. To segment them again, give --discard-edits."
         )
     in_pixels = sum(bool({"area_px", "volume_px"} & set(each.columns)) for each in finished)
     if in_pixels:
@@ -95,17 +94,15 @@ class _Identity:
 
     def __init__(self, results: Sequence[Result]) -> None:
         has_scenes = any(each.scene is not None for each in results)
-        is_mixed = len(_versions(results)) > 1
+        is_mixed = any(each.receipt and each.entry.outdated for each in results)
         self.columns = ["file", *["scene"] * has_scenes, *["made_by"] * is_mixed]
 
     def __call__(self, result: Result) -> dict[str, str]:
         made_by = result.receipt.made_by if result.receipt else ""
+        if made_by and result.entry.outdated:
+            made_by += f", earlier {' and '.join(result.entry.outdated)}"
         known = {"file": result.file, "scene": result.scene or "", "made_by": made_by}
         return {name: known[name] for name in self.columns}
-
-
-def _versions(results: Sequence[Result]) -> set[str]:
-    return {each.receipt.made_by for each in results if each.receipt}
 
 
 def _table(rows: Iterable[dict[str, Any]]) -> pd.DataFrame:
@@ -142,7 +139,7 @@ def _cell_tables(folder: OutputFolder, results: Sequence[Result]) -> Iterator[pd
     def parts() -> Iterator[Rows]:
         for result in results:
             if result.receipt:
-                for rows in BlockStore(folder.home(result.entry) / result.receipt.store).rows():
+                for rows in BlockStore(folder.home(result.entry) / result.receipt.rows).rows():
                     names = identity(result).items()
                     first = {k: np.full(len(rows["label"]), v, object) for k, v in names}
                     yield first | dict(zip(spelled(tuple(rows)), rows.values(), strict=True))
@@ -162,25 +159,21 @@ def _cell_tables(folder: OutputFolder, results: Sequence[Result]) -> Iterator[pd
 
 
 def _record(folder: OutputFolder, results: Sequence[Result]) -> dict[str, Any]:
-    copy = folder.model_path(digest(folder.method)).relative_to(folder.path)
     images = [
         {"file": each.file, "scene": each.scene, "source": each.entry.source, "status": each.status}
-        | ({"problem": each.problem} if each.receipt is None else _provenance(each))
+        | ({"problem": each.problem} if each.receipt is None else _provenance(folder, each))
         for each in results
     ]
-    return {
-        "version": software(),
-        "model": {
-            "fingerprint": folder.method["model"],
-            "copy": copy.as_posix(),
-            "classes": folder.method["classes"],
-        },
-        "settings": folder.method["cells"],
-        "images": images,
-    }
+    return {"version": software(), **_method(folder, digest(folder.method)), "images": images}
 
 
-def _provenance(result: Result) -> dict[str, Any]:
+def _method(folder: OutputFolder, name: str) -> dict[str, Any]:
+    method, copy = folder.methods[name], folder.model_path(name).relative_to(folder.path)
+    model = {"fingerprint": method["model"], "copy": copy.as_posix(), "classes": method["classes"]}
+    return {"model": model, "settings": method["cells"]}
+
+
+def _provenance(folder: OutputFolder, result: Result) -> dict[str, Any]:
     receipt = result.receipt
     assert receipt is not None
     return {
@@ -190,4 +183,4 @@ def _provenance(result: Result) -> dict[str, Any]:
         "algorithm": receipt.algorithm,
         "settings": receipt.options | receipt.presentation,
         "outputs": [f"{result.name}.{suffix}" for suffix in receipt.outputs],
-    }
+    } | ({"kept_from": _method(folder, receipt.method)} if result.entry.outdated else {})

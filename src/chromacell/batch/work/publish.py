@@ -2,6 +2,7 @@
 
 import base64
 import math
+import secrets
 import threading
 from collections.abc import Callable, Generator
 from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
@@ -11,13 +12,15 @@ from typing import Any
 
 import cv2
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
-from chromacell.batch.folder.store import BlockStore, Corner, Rows, joined_rows
-from chromacell.batch.work.labelling import OVERLAY_SIDE, Labeller, preview_step
-from chromacell.cells.measure.summary import summarize
-from chromacell.cells.scene import Scene
+from chromacell.batch.folder.records import Receipt
+from chromacell.batch.folder.stamps import size_on_disk
+from chromacell.batch.folder.store import BlockStore, Corner
+from chromacell.batch.work.labelling import OVERLAY_SIDE, Labeller, as_rows, preview_step
+from chromacell.batch.work.stored import StoredCells
+from chromacell.batch.work.summary import findings
+from chromacell.cells.measure.regions import in_regions
 from chromacell.image import Array, Image
 from chromacell.io.labels.overlay import encode_overlay, encode_picture, overlay
 from chromacell.io.labels.write import write_labels
@@ -37,16 +40,21 @@ SLIDE_PIXELS = 2**25
 _HELD_IN_MEMORY = 2**22
 _POLL_SECONDS = 0.2
 _THUMBNAIL_SIDE = 256
-_COUNTED_COLUMNS = ("label", "class", "type", "time", "y_px", "x_px")
-_MOSTLY_UNFAMILIAR = 0.25
 
 
 def publishing(
-    labeller: Labeller, store: BlockStore, folder: Path
+    labeller: Labeller, store: BlockStore, receipt: Receipt, folder: Path
 ) -> Generator[float, None, dict[str, Any]]:
     """Write the `OUTPUTS` into a folder, yielding the share done. Return what the tables need."""
     image, model, corners = labeller.image, labeller.job.model, store.corners()
     facts = [store.facts(at) for at in corners]
+    rows, tables = store, {"tables": "", "tables_bytes": 0}
+    if receipt.has_stale_rows or (receipt.proofread and labeller.regions):
+        table = StoredCells(labeller, store, receipt).table
+        home = store.folder.with_name(f"tables-{secrets.token_hex(4)}")
+        rows = BlockStore(home / "cells")
+        rows.write_rows([as_rows(table[in_regions(table, labeller.regions)])])
+        tables = {"tables": home.name, "tables_bytes": size_on_disk(home)}
     dtypes: dict[str, Any] = {"classes": np.uint8}
     if labeller.scene:
         dtypes["cells"] = np.uint16 if facts[-1]["count"] < 2**16 else np.uint32
@@ -67,7 +75,7 @@ def publishing(
         image = _backdrop(image, store, corners)
     picture = overlay(image, maps["classes"], model.classes, maps.get("cells"))
     (folder / OVERLAY).write_bytes(encode_overlay(picture, ".jpg"))
-    return _summary(labeller, store, facts) | {"thumbnail": _thumbnail(picture)}
+    return findings(labeller, rows, facts) | tables | {"thumbnail": _thumbnail(picture)}
 
 
 def _writing_aside(
@@ -122,62 +130,3 @@ def _thumbnail(picture: NDArray[np.uint8]) -> str:
     cut = picture[: height * factor, : width * factor]
     small: Any = cv2.resize(cut, (width, height), interpolation=cv2.INTER_AREA)
     return base64.b64encode(encode_picture(small, ".jpg")).decode()
-
-
-def _summary(labeller: Labeller, store: BlockStore, facts: list[dict[str, Any]]) -> dict[str, Any]:
-    image = labeller.image
-    row: dict[str, Any] = {}
-    details: dict[str, Any] = {"columns": [], "breakdown": []}
-    if labeller.scene:
-        row, details = _cell_summary(labeller, labeller.scene, store)
-    if image.n_times > 1:
-        row["time_points"] = image.n_times
-    areas = np.sum([each["areas"] for each in facts], axis=0)
-    for name, area in zip(labeller.job.model.class_names.values(), areas, strict=True):
-        row[f"percent_pixels_{name}"] = float(100 * area / areas.sum()) if areas.any() else None
-    unfamiliar, rated = (sum(each[key] for each in facts) for key in ("unfamiliar", "rated"))
-    row["unfamiliar_share"] = share = unfamiliar / max(rated, 1)
-    row["pixel_size_um"] = image.spacing.get("X")
-    if "Z" in image.axes:
-        row["z_step_um"] = image.spacing.get("Z")
-    if "T" in image.spacing:
-        row["frame_interval_s"] = image.spacing["T"]
-    notes = list(facts[0]["notes"])
-    if share > _MOSTLY_UNFAMILIAR and not notes:
-        notes.append(
-            f"{share:.0%} of its pixels are unlike every sample. Check its overlay, and add "
-            "samples from it if the classes are wrong."
-        )
-    return details | {"summary": row, "notes": notes}
-
-
-def _cell_summary(
-    labeller: Labeller, scene: Scene, store: BlockStore
-) -> tuple[dict[str, Any], dict[str, Any]]:
-    """Give the image's row, with its time points added up, and its rows by region and time."""
-    columns = list(next(store.rows()))
-    counted = (
-        {name: rows[name] for name in _COUNTED_COLUMNS if name in rows} for rows in store.rows()
-    )
-    parts = [_compact_table(rows) for rows in joined_rows(counted, 100_000)]
-    table = parts[0] if len(parts) == 1 else pd.concat(parts, ignore_index=True)
-    options: dict[str, Any] = {
-        "regions": labeller.regions,
-        "positive": labeller.job.settings.positive,
-    }
-    breakdown = summarize(table, scene, **options).to_dict("records")
-    row, n_times = dict(breakdown[-1]), scene.frame.n_times
-    if n_times > 1:
-        row = summarize(table.assign(time=0), scene, **options).to_dict("records")[-n_times]
-        row |= {name: row[name] / n_times for name in row if name.startswith("cells_per_")}
-    row = {name: value for name, value in row.items() if name not in ("region", "time")}
-    return row, {"columns": columns, "breakdown": breakdown if len(breakdown) > 1 else []}
-
-
-def _compact_table(rows: Rows) -> pd.DataFrame:
-    # As categories, a slide's millions of class names are a few strings.
-    columns = {
-        name: pd.Categorical(values) if values.dtype.kind == "U" else values
-        for name, values in rows.items()
-    }
-    return pd.DataFrame(columns, copy=False)

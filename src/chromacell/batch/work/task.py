@@ -9,12 +9,15 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
+from chromacell.batch.folder.output import OutputFolder
 from chromacell.batch.folder.records import Entry, Receipt, Staged
 from chromacell.batch.folder.stamps import size_on_disk
-from chromacell.batch.folder.store import BlockStore, corner, joined_rows, pack_rows
+from chromacell.batch.folder.store import BlockStore, corner, joined_rows
 from chromacell.batch.job import Job
+from chromacell.batch.settings import RunSettings
 from chromacell.batch.work.labelling import Block, Labeller, Recorder
 from chromacell.batch.work.publish import SLIDE_PIXELS, publishing
+from chromacell.batch.work.regions import shapes_from_data
 from chromacell.errors import InputError
 from chromacell.image import Box, Image
 from chromacell.io.errors import is_disk_full
@@ -56,6 +59,24 @@ class Task:
     home: Path
     staging: Path
 
+    @classmethod
+    def of(
+        cls,
+        folder: OutputFolder,
+        entry: Entry,
+        image: ImageSource,
+        method: Job,
+        receipt: Receipt,
+        tile: int | None = None,
+    ) -> "Task":
+        """Make the task that a receipt asks for, with the model and the set-up of `method`."""
+        options = receipt.options
+        settings = RunSettings(axes=options["axes"], tile=tile, **receipt.presentation)
+        sizes = {name: options[name] for name in ("spacing", "assumed_spacing")}
+        job = Job(method.model, method.setup, settings, **sizes)
+        regions = shapes_from_data(options["regions"])
+        return cls(entry, image, job, regions, receipt, folder.home(entry), folder.staging)
+
     def labeller(self) -> Labeller:
         return Labeller(self.job, self.job.open(self.image), self.regions)
 
@@ -91,7 +112,7 @@ def working(
     folder = task.staging / secrets.token_hex(6)
     folder.mkdir()
     findings = yield from relay(
-        publishing(labeller, store, folder),
+        publishing(labeller, store, task.receipt, folder),
         lambda share: _LABELLING_SHARE + (1 - _LABELLING_SHARE) * share,
     )
     if pixel_count(labeller.image) > MAX_EDITABLE_PIXELS:
@@ -151,7 +172,5 @@ def plain_error(task: Task, error: Exception) -> Exception:
 def _rows_alone(store: BlockStore) -> BlockStore:
     """Copy the table, so that a slide's labels need not be kept twice."""
     rows = BlockStore(store.folder.with_name(f"{store.folder.name}-rows"))
-    rows.prepare()
-    for index, part in enumerate(joined_rows(store.rows(), 50_000)):
-        rows.write((index,), {}, pack_rows(part))
+    rows.write_rows(joined_rows(store.rows(), 50_000))
     return rows
