@@ -6,9 +6,11 @@ from contextlib import closing
 import pytest
 import tifffile
 
+import chromacell as cc
 from chromacell.batch.run import make_job, segmenting
 from chromacell.batch.work import cluster, task
 from tests import scenes
+from tests.batch.drawn import film, write_film
 
 distributed = pytest.importorskip("distributed")
 
@@ -54,6 +56,17 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_files(
         next(step for step in steps if "slide.tif" in step.text and 0.8 < step.share < 0.9)
         workers[0].kill()
         assert list(steps)[-1].share == 1
+    scenes.assert_same_results(out, tmp_path / "threads")
+
+
+@pytest.mark.parametrize("slide_pixels", [task.SLIDE_PIXELS, 1000], ids=["by file", "by block"])
+def test_a_cluster_gives_the_same_tracks(scheduler, tmp_path, out, monkeypatch, slide_pixels):
+    path, model = write_film(tmp_path / "film.ome.tif"), film()[1]
+    cc.segment_files(path, model, tmp_path / "threads", track=True)
+    monkeypatch.setattr(task, "SLIDE_PIXELS", slide_pixels)
+    scheduler.scale(1)
+    cc.segment_files(path, model, out, track=True, scheduler=scheduler.scheduler_address)
+    assert len(cc.read_table(out / "tracks.csv")) > 5
     scenes.assert_same_results(out, tmp_path / "threads")
 
 

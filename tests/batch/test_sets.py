@@ -109,7 +109,7 @@ def test_a_z_step_in_nanometres_is_refused_before_any_work(run, images, out):
 def test_a_fault_of_ours_keeps_its_traceback_and_stops_no_other_image(
     run, images, monkeypatch, caplog
 ):
-    monkeypatch.setattr("chromacell.batch.work.publish.overlay", None)
+    monkeypatch.setattr("chromacell.batch.work.picture.overlay", None)
     failures = run(images).failures
     assert ["TypeError" in each.problem for each in failures] == [True] * 3
     assert caplog.text.count("Traceback") == 3

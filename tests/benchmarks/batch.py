@@ -1,6 +1,7 @@
 """Folders and slides, end to end, beside a script of the forest and beside decoding alone.
 
-python -m tests.benchmarks.batch [--smears 500] [--gigapixels 1] [--only folder plate slide help]
+python -m tests.benchmarks.batch [--smears 500] [--gigapixels 1] [--frames 1000]
+    [--only help folder plate slide film]
 """
 
 import argparse
@@ -23,6 +24,7 @@ import tifffile
 from skimage.measure import regionprops_table
 
 import chromacell as cc
+from chromacell.synthetic.film import draw_film, film_pixels
 from chromacell.threads import thread_count
 from tests import scenes
 from tests.benchmarks import protocol
@@ -258,6 +260,32 @@ def slide_table(work, gigapixels):
             )
 
 
+def make_film(path, frames):
+    """Write a film of about 1,000 nuclei a frame, which plays a drawn one to and fro."""
+    labels = draw_film(50, (1024, 1024), division_rate=0, cover=0.2).labels
+    pixels = film_pixels(labels)
+    order = np.resize(np.r_[0:49, 49:0:-1], frames)
+    shape, metadata = (frames, *pixels.shape[1:]), {"axes": "TYX", "TimeIncrement": 60}
+    tifffile.imwrite(path, (pixels[t] for t in order), shape=shape, dtype="u2", metadata=metadata)
+    return cc.train([pixels[0]], [protocol.nuclei_draw(labels[0], 0)], ["background", "nucleus"])
+
+
+def film_table(work, longest):
+    film, model, out = work / "film.ome.tif", work / "film.chromacell", work / "out"
+    print("\n## A film of 1024 × 1024 pixels, with its tracks\n")
+    print("| frames | GiB of pixels | rows | tracks | seconds | peak GiB |\n" + "|---" * 6 + "|")
+    for frames in (2, longest // 10, longest):
+        make_film(film, frames).save(model)
+        seconds, _, peak = segment(film, model, out, "--nucleus", "nucleus", "--track")
+        found = cc.Results(out).images[0].summary
+        if frames > 2:  # the first compiles the kernels
+            print(
+                f"| {frames} | {frames / 512:.2f} | {found['cells_in_all_frames']} "
+                f"| {found['tracks']} | {seconds:.1f} | {peak:.2f} |",
+                flush=True,
+            )
+
+
 def help_table():
     def python(*arguments):
         return lambda: subprocess.run([sys.executable, *arguments], check=True, capture_output=True)
@@ -275,7 +303,8 @@ def main(arguments=()):
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--smears", type=int, default=500)
     parser.add_argument("--gigapixels", type=float, default=1.0)
-    parser.add_argument("--only", nargs="+", default=["help", "folder", "plate", "slide"])
+    parser.add_argument("--only", nargs="+", default=["help", "folder", "plate", "slide", "film"])
+    parser.add_argument("--frames", type=int, default=1000)
     options = parser.parse_args(arguments)
     with tempfile.TemporaryDirectory() as work:
         if "help" in options.only:
@@ -286,6 +315,8 @@ def main(arguments=()):
             plate_table(Path(work))
         if "slide" in options.only:
             slide_table(Path(work), options.gigapixels)
+        if "film" in options.only:
+            film_table(Path(work), options.frames)
 
 
 if __name__ == "__main__":

@@ -75,6 +75,8 @@ def test_a_film_is_reported_by_its_cells_per_frame(chromacell):
     said, table = chromacell(line).out, cc.read_table("out/cells.csv")
     assert f"1 image done, {len(table) // 5} cells per frame" in said
     assert cc.read("out/film.cells.ome.tif").spacing == {"T": 60}
+    assert f"cells per frame in {len(table) // 5} tracks" in chromacell(f"{line} --track").out
+    assert set(cc.read_table("out/tracks.csv")["duration_s"]) == {240}
 
 
 def test_adding_to_a_model_keeps_its_types_and_their_examples(chromacell, masks):

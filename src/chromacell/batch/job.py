@@ -71,6 +71,11 @@ class Job:
                 f"positive is {positive!r}, but the nucleus classes are {nuclei}. "
                 "Give several nucleus classes, and name one of them."
             )
+        if not self.setup and (self.settings.track or self.settings.qupath):
+            raise InputError(
+                "Tracks and QuPath's objects are made of cells, and this run finds none. Name the "
+                "class of the nuclei with --nucleus."
+            )
         if self.setup:
             typed = self.setup.settings
             sizes = typed_spacing(typed.pixel_size, typed.z_step)

@@ -32,6 +32,13 @@ class RunSettings(Settings):
     positive
         The nucleus class that percent_positive counts. Left out, it is any class named like
         "positive" or "Ki67+".
+    track
+        Follow the cells of each film: every row gets its track and speed, and tracks.csv has a row
+        per track.
+    ctc
+        Also write the tracks in the format of the Cell Tracking Challenge. It implies track.
+    qupath
+        Also write the cells for QuPath, with their nuclei, classes, measurements and regions.
     format
         Whether labels are written as OME-TIFF or as OME-Zarr.
     tile
@@ -49,10 +56,17 @@ class RunSettings(Settings):
     scene: str | None = None
     join_channels: bool = True
     positive: str | None = None
+    track: bool = False
+    ctc: bool = False
+    qupath: bool = False
     format: Literal["tiff", "zarr"] = "tiff"
     tile: int | None = field(default=None, metadata={"min": 16, "max": 16_384})
     scheduler: str | None = None
     discard_edits: bool = False
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        object.__setattr__(self, "track", self.track or self.ctc)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -22,7 +22,7 @@ from chromacell.io.images.source import ImageSource
 
 STATE = ".chromacell"
 REPLACED = "replaced"
-CELLS, SUMMARY, BREAKDOWN = "cells.csv", "summary.csv", "breakdown.csv"
+CELLS, TRACKS, SUMMARY, BREAKDOWN = "cells.csv", "tracks.csv", "summary.csv", "breakdown.csv"
 REPORT, RECORD = "report.html", "run.json"
 SHARED_FILES = (CELLS, SUMMARY, BREAKDOWN, REPORT, RECORD)
 

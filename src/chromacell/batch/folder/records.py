@@ -71,14 +71,16 @@ class Receipt:
         Of the files that were proofread, so that the edits outlive a copy with another date.
     named
         The types that were given by hand, as pairs with their labels. None if that is not known.
+    links
+        The edits of its tracks, from `Tracks.to_data`.
     is_searched_whole, has_stale_rows
         Of proofread cells that later runs have kept: whether they were looked for in the whole
         image, and whether they are now measured otherwise than in the rows of their store.
     store, store_bytes, outputs
         Its block store and its files, with their sizes.
     tables, tables_bytes
-        The folder of the rows that the tables show, where those are not the store's.
-    columns, summary, breakdown, notes, thumbnail
+        The folder of its tracks, and of its rows where the tables do not show those of the store.
+    columns, track_columns, summary, breakdown, notes, thumbnail
         What the tables and the report show of it.
     """
 
@@ -93,6 +95,7 @@ class Receipt:
     proofread: bool = False
     checksum: str = ""
     named: list[tuple[int, str]] | None = None
+    links: list[dict[str, Any]] = field(default_factory=list)
     is_searched_whole: bool = False
     has_stale_rows: bool = False
     store_bytes: int = 0
@@ -100,6 +103,7 @@ class Receipt:
     tables_bytes: int = 0
     outputs: dict[str, int] = field(default_factory=dict)
     columns: list[str] = field(default_factory=list)
+    track_columns: list[str] = field(default_factory=list)
     summary: dict[str, Any] = field(default_factory=dict)
     breakdown: list[dict[str, Any]] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
@@ -113,6 +117,11 @@ class Receipt:
     def rows(self) -> str:
         """The folder of the rows that ``cells.csv`` shows."""
         return f"{self.tables}/cells" if self.tables else self.store
+
+    @property
+    def track_rows(self) -> str:
+        """The folder of the rows that ``tracks.csv`` shows, if it has `track_columns`."""
+        return f"{self.tables}/tracks"
 
     @property
     def is_of_this_version(self) -> bool:

@@ -85,6 +85,10 @@ class BlockStore:
     def facts(self, at: Corner) -> dict[str, Any]:
         return self._header(at)["facts"]
 
+    @property
+    def has_labels(self) -> bool:
+        return self.has(self.corners()[0], "classes")
+
     def has(self, at: Corner, name: str) -> bool:
         return name in self._header(at)["arrays"]
 
@@ -98,17 +102,20 @@ class BlockStore:
 
     def rows(self) -> Iterator[Rows]:
         """Yield the table, block by block."""
-        for at in self.corners():
-            arrays = self._header(at)["arrays"]
-            layout = {name: place for name, place in arrays.items() if name.startswith(_ROW)}
-            if layout:
-                places = [bounds for _, _, bounds in layout.values()]
-                first = places[0][0]
-                content = self._bytes(at, first, places[-1][1])
-                yield {
-                    name.removeprefix(_ROW): np.frombuffer(content, dtype, count, start - first)
-                    for name, (dtype, (count,), (start, _)) in layout.items()
-                }
+        return filter(None, map(self.rows_at, self.corners()))
+
+    def rows_at(self, at: Corner) -> Rows:
+        arrays = self._header(at)["arrays"]
+        layout = {name: place for name, place in arrays.items() if name.startswith(_ROW)}
+        if not layout:
+            return {}
+        places = [bounds for _, _, bounds in layout.values()]
+        first = places[0][0]
+        content = self._bytes(at, first, places[-1][1])
+        return {
+            name.removeprefix(_ROW): np.frombuffer(content, dtype, count, start - first)
+            for name, (dtype, (count,), (start, _)) in layout.items()
+        }
 
     def block_shape(self, image: Image) -> Triple:
         """Tell the grid of a finished store from its blocks, whichever version chose it."""
@@ -155,9 +162,13 @@ def joined_rows(parts: Iterable[Rows], at_least: int) -> Iterator[Rows]:
             yield _joined(waiting)
             waiting, count = [], 0
         waiting.append(part)
-        count += len(part["label"])
+        count += row_count(part)
     if waiting:
         yield _joined(waiting)
+
+
+def row_count(rows: Rows) -> int:
+    return len(next(iter(rows.values())))
 
 
 def _joined(parts: list[Rows]) -> Rows:

@@ -21,8 +21,8 @@ from chromacell.batch.work.stored import named_by_hand, stored_table
 from chromacell.batch.work.task import Task, problem_with
 
 _FAILED = "failed"
-_PRESENTATION = ("format", "positive")
-_SHOWN = ("stamp", "method", "options", "presentation")
+_PRESENTATION = ("format", "positive", "track", "ctc", "qupath")
+_SHOWN = ("proofread", "stamp", "method", "options", "presentation")
 _CHANGED = (
     "it or its stored cells have changed since it was proofread. Put the earlier file back, or "
     "segment it alone with --discard-edits."
@@ -141,7 +141,7 @@ class _Plan:
     def _prepare(self, entry: Entry, new: Receipt) -> bool:
         """Tell whether anything is left to do for an image, and clear what would mislead that."""
         old = self._receipts.get(entry.key)
-        if old is None or (old.version, old.proofread) != (new.version, new.proofread):
+        if old is None or old.version != new.version:
             return True
         is_whole = self._folder.has_store(entry, old)
         if not is_whole:

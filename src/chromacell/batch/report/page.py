@@ -23,6 +23,8 @@ _FIGURES = {
     "cells_per_mm2": "cells per mm²",
     "cells_per_mm3": "cells per mm³",
     "time_points": "time points",
+    "tracks": "tracks",
+    "divisions": "divisions",
 }
 
 
@@ -52,7 +54,10 @@ def cell_total(results: Sequence[Result]) -> str:
     if not counts:
         return ""
     has_films = any("time_points" in each.summary for each in results)
-    return f"{sum(counts):,} cell{'s' * (sum(counts) != 1)}{' per frame' * has_films}"
+    text = f"{sum(counts):,} cell{'s' * (sum(counts) != 1)}{' per frame' * has_films}"
+    if tracks := sum(each.summary.get("tracks", 0) for each in results):
+        text += f" in {tracks:,} track{'s' * (tracks != 1)}"
+    return text
 
 
 def _figures(result: Result) -> list[tuple[str, str]]:

@@ -1,16 +1,26 @@
 """The files that all the images of a folder share: its tables, its record and its report."""
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from chromacell.atomic import atomic_path
-from chromacell.batch.folder.output import BREAKDOWN, CELLS, RECORD, REPORT, SUMMARY, OutputFolder
+from chromacell.batch.folder.output import (
+    BREAKDOWN,
+    CELLS,
+    RECORD,
+    REPORT,
+    SUMMARY,
+    TRACKS,
+    OutputFolder,
+)
+from chromacell.batch.folder.records import Receipt
 from chromacell.batch.folder.result import Result, listed_results
-from chromacell.batch.folder.store import BlockStore, Rows, joined_rows
+from chromacell.batch.folder.store import BlockStore, Rows, joined_rows, row_count
 from chromacell.batch.job import digest, software
 from chromacell.batch.report.page import render_report
 from chromacell.io.images.find import describe_groups
@@ -28,7 +38,9 @@ def write_shared_files(folder: OutputFolder) -> None:
     identity = _Identity(results)
     tables: dict[str, Any] = {SUMMARY: summary_table(results)}
     if folder.method["cells"] or any(each.cells is not None for each in results):
-        tables[CELLS] = _cell_tables(folder, results)
+        tables[CELLS] = _joined_tables(folder, results, attrgetter("rows", "columns"))
+    if any(each.receipt and each.receipt.track_columns for each in results):
+        tables[TRACKS] = _joined_tables(folder, results, attrgetter("track_rows", "track_columns"))
     if breakdown := [
         identity(result) | row
         for result in results
@@ -133,18 +145,23 @@ def _merged(headers: Iterable[tuple[str, ...]]) -> list[str]:
     return merged
 
 
-def _cell_tables(folder: OutputFolder, results: Sequence[Result]) -> Iterator[pd.DataFrame]:
+def _joined_tables(
+    folder: OutputFolder,
+    results: Sequence[Result],
+    part: Callable[[Receipt], tuple[str, list[str]]],
+) -> Iterator[pd.DataFrame]:
+    """Join the images' rows. `part` gives the store of an image's rows, and their columns."""
     identity = _Identity(results)
+    stores = [(each, *part(each.receipt)) for each in results if each.receipt]
 
     def parts() -> Iterator[Rows]:
-        for result in results:
-            if result.receipt:
-                for rows in BlockStore(folder.home(result.entry) / result.receipt.rows).rows():
-                    names = identity(result).items()
-                    first = {k: np.full(len(rows["label"]), v, object) for k, v in names}
-                    yield first | dict(zip(spelled(tuple(rows)), rows.values(), strict=True))
+        for result, store, columns in stores:
+            for rows in BlockStore(folder.home(result.entry) / store).rows() if columns else ():
+                names = identity(result).items()
+                first = {k: np.full(row_count(rows), v, object) for k, v in names}
+                yield first | dict(zip(spelled(tuple(rows)), rows.values(), strict=True))
 
-    headers = [tuple(each.receipt.columns) for each in results if each.receipt]
+    headers = [tuple(columns) for _, _, columns in stores]
     spellings = {name.casefold(): name for header in reversed(headers) for name in header}
 
     def spelled(header: tuple[str, ...]) -> tuple[str, ...]:

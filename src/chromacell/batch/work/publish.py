@@ -1,6 +1,5 @@
-"""From an image's stored blocks to its label files, its overlay and its summary."""
+"""From an image's stored blocks to its tracks, its files and its part of the tables."""
 
-import base64
 import math
 import secrets
 import threading
@@ -8,30 +7,39 @@ from collections.abc import Callable, Generator
 from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
-import cv2
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from chromacell.batch.folder.records import Receipt
 from chromacell.batch.folder.stamps import size_on_disk
-from chromacell.batch.folder.store import BlockStore, Corner
-from chromacell.batch.work.labelling import OVERLAY_SIDE, Labeller, as_rows, preview_step
-from chromacell.batch.work.stored import StoredCells
+from chromacell.batch.folder.store import BlockStore
+from chromacell.batch.work.labelling import Labeller
+from chromacell.batch.work.picture import write_picture
+from chromacell.batch.work.regions import as_annotations
+from chromacell.batch.work.stored import StoredCells, row_finder, store_table
 from chromacell.batch.work.summary import findings
+from chromacell.batch.work.tracked import mended_labels, track_numbers, tracking
 from chromacell.cells.measure.regions import in_regions
+from chromacell.cells.measure.spots import nuclei_of
 from chromacell.image import Array, Image
-from chromacell.io.labels.overlay import encode_overlay, encode_picture, overlay
+from chromacell.io.labels.challenge import write_challenge
+from chromacell.io.labels.grid import label_grid
 from chromacell.io.labels.write import write_labels
 from chromacell.io.lazy import LazyArray, Region, region_shape
+from chromacell.io.shapes.qupath import Legend, write_cell_objects
 from chromacell.steps import relay
+from chromacell.tracking.tracks import Tracks
 
 LABEL_SUFFIXES = {"tiff": "ome.tif", "zarr": "ome.zarr"}
-OVERLAY = "overlay.jpg"
+OVERLAY, QUPATH, CHALLENGE = "overlay.jpg", "cells.geojson", "ctc"
 OUTPUTS = (
     OVERLAY,
-    *(f"{m}.{end}" for m in ("classes", "cells") for end in LABEL_SUFFIXES.values()),
+    QUPATH,
+    CHALLENGE,
+    *(f"{m}.{end}" for m in ("classes", "cells", "tracks") for end in LABEL_SUFFIXES.values()),
 )
 
 SLIDE_PIXELS = 2**25
@@ -39,94 +47,129 @@ SLIDE_PIXELS = 2**25
 
 _HELD_IN_MEMORY = 2**22
 _POLL_SECONDS = 0.2
-_THUMBNAIL_SIDE = 256
+
+_Writer: TypeAlias = Callable[[Array], None]
 
 
 def publishing(
     labeller: Labeller, store: BlockStore, receipt: Receipt, folder: Path
 ) -> Generator[float, None, dict[str, Any]]:
-    """Write the `OUTPUTS` into a folder, yielding the share done. Return what the tables need."""
-    image, model, corners = labeller.image, labeller.job.model, store.corners()
-    facts = [store.facts(at) for at in corners]
-    rows, tables = store, {"tables": "", "tables_bytes": 0}
-    if receipt.has_stale_rows or (receipt.proofread and labeller.regions):
-        table = StoredCells(labeller, store, receipt).table
-        home = store.folder.with_name(f"tables-{secrets.token_hex(4)}")
-        rows = BlockStore(home / "cells")
-        rows.write_rows([as_rows(table[in_regions(table, labeller.regions)])])
-        tables = {"tables": home.name, "tables_bytes": size_on_disk(home)}
-    dtypes: dict[str, Any] = {"classes": np.uint8}
-    if labeller.scene:
-        dtypes["cells"] = np.uint16 if facts[-1]["count"] < 2**16 else np.uint32
-    maps: dict[str, Array] = {}
-    for name, dtype in dtypes.items():
-        lazy = store.labels(name, image, dtype)
-        maps[name] = np.asarray(lazy) if lazy.size <= _HELD_IN_MEMORY else lazy
-        path = folder / f"{name}.{LABEL_SUFFIXES[labeller.job.settings.format]}"
-        legend = model.classes if name == "classes" else ()
-        write = partial(write_labels, path, image=image, classes=legend)
-        if lazy.size > SLIDE_PIXELS:
-            steps = _writing_aside(write, lazy)
-            yield from relay(steps, lambda share: (len(maps) - 1 + share) / len(dtypes))
-        else:
-            write(maps[name])
-    if preview_step(image) > 1:
-        maps = {name: _preview(image, store, corners, name) for name in maps}
-        image = _backdrop(image, store, corners)
-    picture = overlay(image, maps["classes"], model.classes, maps.get("cells"))
-    (folder / OVERLAY).write_bytes(encode_overlay(picture, ".jpg"))
-    return findings(labeller, rows, facts) | tables | {"thumbnail": _thumbnail(picture)}
+    """Write the `OUTPUTS` into a folder, yielding the share done. Return a receipt's fields."""
+    return _Publisher(labeller, store, receipt, folder).steps()
 
 
-def _writing_aside(
-    write: Callable[[Array], None], labels: LazyArray
-) -> Generator[float, None, None]:
-    """Write from another thread, so that this one can tell the progress and cancel."""
+class _Publisher:
+    def __init__(
+        self, labeller: Labeller, store: BlockStore, receipt: Receipt, folder: Path
+    ) -> None:
+        self._labeller, self._store, self._receipt = labeller, store, receipt
+        self._folder, self._image, self._job = folder, labeller.image, labeller.job
+        self._facts = [store.facts(at) for at in store.corners()]
+        self._tracks: Tracks | None = None
+        self._track_table: pd.DataFrame | None = None
+        self._rows, self._notes = store, list[str]()
+
+    def steps(self) -> Generator[float, None, dict[str, Any]]:
+        start = 0.0
+        if self._job.settings.track:
+            start = 0.5
+            self._tracks = yield from relay(tracking(self._stored()), lambda share: share * start)
+            if left := self._tracks.replay(self._receipt.links):
+                self._notes.append(f"{len(left)} edits of its tracks fit no cell any longer.")
+        tables, maps = self._store_tables(), self._maps()
+        writers = self._writers(maps)
+        for done, (write, labels) in enumerate(writers):
+            for share in _writing(write, labels):
+                yield start + (1 - start) * (done + share) / len(writers)
+        thumbnail = write_picture(self._folder / OVERLAY, self._labeller, self._store, maps)
+        found = findings(self._labeller, self._rows, self._track_table, self._facts)
+        return found | tables | {"thumbnail": thumbnail, "notes": found["notes"] + self._notes}
+
+    def _stored(self) -> StoredCells:
+        return StoredCells(self._labeller, self._store, self._receipt)
+
+    def _store_tables(self) -> dict[str, Any]:
+        """Keep the rows that the tables are to show, unless they are the store's own."""
+        receipt, regions, tracks = self._receipt, self._labeller.regions, self._tracks
+        if not (tracks or receipt.has_stale_rows or (receipt.proofread and regions)):
+            return {"tables": "", "tables_bytes": 0}
+        home = self._store.folder.with_name(f"tables-{secrets.token_hex(4)}")
+        table = tracks.cells if tracks else self._stored().table
+        table = table[in_regions(table, regions)] if regions else table
+        self._rows = BlockStore(home / "cells")
+        store_table(self._rows, table)
+        if tracks:
+            self._track_table = tracks.table[tracks.table["track"].isin(table["track"])]
+            store_table(BlockStore(home / "tracks"), self._track_table)
+        return {"tables": home.name, "tables_bytes": size_on_disk(home)}
+
+    def _maps(self) -> dict[str, Array]:
+        image, store = self._image, self._store
+        maps = {"classes": store.labels("classes", image, np.uint8)}
+        if self._tracks:
+            maps["cells"] = mended_labels(self._tracks, image)
+            maps["tracks"] = track_numbers(self._tracks, image)
+        elif self._job.setup:
+            dtype = np.uint16 if self._facts[-1]["count"] < 2**16 else np.uint32
+            maps["cells"] = store.labels("cells", image, dtype)
+        return {n: np.asarray(m) if m.size <= _HELD_IN_MEMORY else m for n, m in maps.items()}
+
+    def _writers(self, maps: dict[str, Array]) -> list[tuple[_Writer, Array]]:
+        settings, writers = self._job.settings, list[tuple[_Writer, Array]]()
+        for name, labels in maps.items():
+            path = self._folder / f"{name}.{LABEL_SUFFIXES[settings.format]}"
+            legend = self._job.model.classes if name == "classes" else ()
+            writers.append((partial(write_labels, path, image=self._image, classes=legend), labels))
+        if self._tracks and settings.ctc:
+            masks, lineage = self._tracks.challenge_format()
+            writers.append((partial(self._write_challenge, lineage), masks))
+        if settings.qupath:
+            writers.append((self._write_qupath, maps["cells"]))
+        return writers
+
+    def _write_challenge(self, lineage: pd.DataFrame, masks: Array) -> None:
+        write_challenge(self._folder / CHALLENGE, Image(masks, self._image.label_axes), lineage)
+
+    def _write_qupath(self, labels: Array) -> None:
+        stored, image = self._stored(), self._image
+        scene = stored.scene_with(None)
+        cells, parts = (label_grid(each, image).data for each in (labels, stored.parts))
+
+        def nuclei(region: Region) -> NDArray[np.int32]:
+            found = cells[region][0].astype(np.int32)
+            return nuclei_of(scene, found, parts[region][0])[None]
+
+        # A cell that is all nucleus stays so where tracking has filled it in.
+        is_all_nucleus = not (scene.setup.has_cytoplasm or scene.setup.anucleate)
+        write_cell_objects(
+            self._folder / QUPATH,
+            cells,
+            cells if is_all_nucleus else LazyArray(cells.shape, np.int32, nuclei),
+            row_finder(self._rows),
+            as_annotations(self._labeller.regions, image),
+            Legend(self._job.model.classes, scene),
+        )
+
+
+def _writing(write: _Writer, labels: Array) -> Generator[float, None, None]:
+    """Write large labels from another thread, so that this one can tell the progress and cancel."""
+    if labels.size <= SLIDE_PIXELS:
+        write(labels)
+        yield 1
+        return
     cancelled, sizes = threading.Event(), list[int]()
 
     def read(region: Region) -> NDArray[Any]:
         if cancelled.is_set():
             raise CancelledError
         sizes.append(math.prod(region_shape(region)))
-        return labels[region]
+        return np.asarray(labels[region])
 
     with ThreadPoolExecutor(1) as aside:
         writing = aside.submit(write, LazyArray(labels.shape, labels.dtype, read))
         try:
             while wait([writing], _POLL_SECONDS).not_done:
-                yield sum(sizes) / labels.size
+                yield min(sum(sizes) / labels.size, 1)
         finally:
             cancelled.set()
         writing.result()
-
-
-def _preview(image: Image, store: BlockStore, corners: list[Corner], name: str) -> NDArray[Any]:
-    step = preview_step(image)
-    pieces = {at[2:]: store.read(at, f"small {name}") for at in corners if at[0] == 0}
-    if name == "pixels":
-        pieces = {at: piece[0] for at, piece in pieces.items()}
-    sample = next(iter(pieces.values()))
-    sides = (math.ceil(side / step) for side in image.volume_shape[1:])
-    preview = np.zeros((*sides, *sample.shape[2:]), sample.dtype)
-    for (y, x), piece in pieces.items():
-        preview[math.ceil(y / step) :, math.ceil(x / step) :][: len(piece), : piece.shape[1]] = (
-            piece
-        )
-    return preview
-
-
-def _backdrop(image: Image, store: BlockStore, corners: list[Corner]) -> Image:
-    """Give the image at the overlay's size, if possible without decoding it all again."""
-    if not store.has(corners[0], "small pixels"):
-        return Image(overlay(image, max_side=OVERLAY_SIDE), "YXS")
-    is_color = image.n_channels == 3 and "C" not in image.axes
-    return Image(_preview(image, store, corners, "pixels"), "YXS" if is_color else "YXC")
-
-
-def _thumbnail(picture: NDArray[np.uint8]) -> str:
-    # A whole factor is several times faster, and every picture is reduced.
-    factor = math.ceil(max(picture.shape) / _THUMBNAIL_SIDE)
-    height, width = (max(side // factor, 1) for side in picture.shape[:2])
-    cut = picture[: height * factor, : width * factor]
-    small: Any = cv2.resize(cut, (width, height), interpolation=cv2.INTER_AREA)
-    return base64.b64encode(encode_picture(small, ".jpg")).decode()

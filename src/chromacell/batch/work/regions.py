@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import product
 from typing import Any
 
@@ -67,6 +68,17 @@ def boxes_near(
             places = ((points + offset) // sides).astype(int)
             near[tuple(places[((places >= 0) & (places < counts)).all(axis=1)].T)] = True
     return [box for box in boxes if near[box.start[1] // block[1], box.start[2] // block[2]]]
+
+
+def as_annotations(regions: Sequence[Shape], image: Image) -> list[Shape]:
+    """Give the regions to show, where "everywhere" is the image itself."""
+    frame = _SQUARE * (0, *image.volume_shape) - (0, 0, 0.5, 0.5)
+    return [
+        replace(each, vertices=frame)
+        if np.array_equal(each.vertices, _EVERYWHERE.vertices)
+        else each
+        for each in regions
+    ]
 
 
 def shapes_to_data(shapes: Sequence[Shape]) -> list[dict[str, Any]]:

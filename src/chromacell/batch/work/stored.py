@@ -3,10 +3,11 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import DTypeLike
+from numpy.typing import DTypeLike, NDArray
 
 from chromacell.batch.folder.records import Receipt
 from chromacell.batch.folder.store import BlockStore, corner, joined_rows, pack, pack_rows
@@ -15,9 +16,11 @@ from chromacell.cells.measure.given import measure_volumes, read_volume, restore
 from chromacell.cells.result import Cells
 from chromacell.cells.review.types import CellTypes, typed
 from chromacell.cells.scene import Scene
-from chromacell.cells.setup import CellSetup
 from chromacell.image import Image
+from chromacell.io.shapes.qupath import RowFinder
 from chromacell.model.tiles import tile_boxes
+
+_ROWS_AT_ONCE = 20_000
 
 
 class StoredCells:
@@ -42,14 +45,14 @@ class StoredCells:
         """Kept cells may lack what newer types go by, and then have none."""
         types = self._setup.types
         fits = types is None or set(types.columns) <= set(self.table)
-        return self._scene(self._setup if fits else replace(self._setup, types=None))
+        return self.scene_with(types if fits else None)
 
     @cached_property
     def table(self) -> pd.DataFrame:
         """The stored rows, or new ones if the pixel size, the grades or the types have changed."""
         if not self._receipt.has_stale_rows:
             return stored_table(self._store)
-        scene, types = self._scene(replace(self._setup, types=None)), self._setup.types
+        scene, types = self.scene_with(None), self._setup.types
         volumes = (
             (t, read_volume(self.labels, t), read_volume(self.parts, t).astype(np.uint8))
             for t in range(scene.frame.n_times)
@@ -60,7 +63,8 @@ class StoredCells:
     def editable(self) -> Cells:
         return restore_cells(self.labels, self.scene, self.table)
 
-    def _scene(self, setup: CellSetup) -> Scene:
+    def scene_with(self, types: CellTypes | None) -> Scene:
+        setup = replace(self._setup, types=types)
         return Scene(self.parts, setup, image=self._labeller.image, model=self._labeller.job.model)
 
 
@@ -70,7 +74,26 @@ def stored_map(store: BlockStore, name: str, image: Image, dtype: DTypeLike) -> 
 
 
 def stored_table(store: BlockStore) -> pd.DataFrame:
-    return pd.DataFrame(next(joined_rows(store.rows(), 2**62)))
+    return pd.DataFrame(next(joined_rows(store.rows(), 2**62)), copy=False)
+
+
+def store_table(store: BlockStore, table: pd.DataFrame) -> None:
+    starts = range(0, max(len(table), 1), _ROWS_AT_ONCE)
+    store.write_rows(as_rows(table.iloc[start : start + _ROWS_AT_ONCE]) for start in starts)
+
+
+def row_finder(store: BlockStore) -> RowFinder:
+    """Look cells up in a store, reading only the blocks that hold their rows."""
+    listed = ((at, store.rows_at(at).get("label", ())) for at in store.corners())
+    spans = {at: (np.min(labels), np.max(labels)) for at, labels in listed if len(labels)}
+    corners, (lowest, highest) = list(spans), np.reshape(list(spans.values()), (-1, 2)).T
+
+    def find(t: int, labels: NDArray[Any]) -> pd.DataFrame:
+        holding = labels.searchsorted(lowest) < labels.searchsorted(highest, "right")
+        parts = (store.rows_at(corners[index]) for index in np.flatnonzero(holding))
+        return pd.DataFrame(next(joined_rows(parts, 2**62), {"label": []}))
+
+    return find
 
 
 def named_by_hand(table: pd.DataFrame, types: CellTypes | None) -> Mapping[int, str]:

@@ -8,6 +8,7 @@ import pandas as pd
 
 from chromacell.batch.folder.store import BlockStore, Rows, joined_rows
 from chromacell.batch.work.labelling import Labeller
+from chromacell.batch.work.tracked import track_figures
 from chromacell.cells.measure.summary import COUNTED_COLUMNS, summarize
 from chromacell.cells.scene import Scene
 
@@ -15,7 +16,10 @@ _MOSTLY_UNFAMILIAR = 0.25
 
 
 def findings(
-    labeller: Labeller, rows: BlockStore, facts: Sequence[dict[str, Any]]
+    labeller: Labeller,
+    rows: BlockStore,
+    tracks: pd.DataFrame | None,
+    facts: Sequence[dict[str, Any]],
 ) -> dict[str, Any]:
     """Give the fields of a receipt that the tables show, from its cells and its blocks' facts."""
     image = labeller.image
@@ -23,6 +27,9 @@ def findings(
     details: dict[str, Any] = {"columns": [], "breakdown": []}
     if labeller.scene:
         row, details = _cell_summary(labeller, labeller.scene, rows)
+    details["track_columns"] = [] if tracks is None else list(tracks)
+    if tracks is not None:
+        row |= track_figures(tracks)
     if image.n_times > 1:
         row["time_points"] = image.n_times
     areas = np.sum([each["areas"] for each in facts], axis=0)

@@ -18,6 +18,7 @@ from chromacell.batch.settings import RunSettings
 from chromacell.batch.work.labelling import Block, Labeller, Recorder
 from chromacell.batch.work.publish import SLIDE_PIXELS, publishing
 from chromacell.batch.work.regions import shapes_from_data
+from chromacell.batch.work.tracked import require_film
 from chromacell.errors import InputError
 from chromacell.image import Box, Image
 from chromacell.io.errors import is_disk_full
@@ -95,6 +96,8 @@ def working(
     task: Task, labeller: Labeller, label: BlockMapper = label_here
 ) -> Generator[float, None, Staged]:
     """Label the blocks that the store lacks, and stage the outputs. Yields the share done."""
+    if task.job.settings.track:
+        require_film(labeller.image)
     store = BlockStore(task.home / task.receipt.store)
     store.prepare()
     # Proofread cells are complete, and may lie on the grid of another version.
@@ -115,7 +118,8 @@ def working(
         publishing(labeller, store, task.receipt, folder),
         lambda share: _LABELLING_SHARE + (1 - _LABELLING_SHARE) * share,
     )
-    if pixel_count(labeller.image) > MAX_EDITABLE_PIXELS:
+    # A long film keeps its cells, to be tracked later.
+    if pixel_count(labeller.image) > MAX_EDITABLE_PIXELS and labeller.image.n_times == 1:
         store = _rows_alone(store)
     made: dict[str, Any] = {
         "store": store.folder.name,

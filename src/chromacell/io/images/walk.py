@@ -22,7 +22,7 @@ _PROGRAMS_OWN = {"data": "project.qpproj", "replaced": ".chromacell"}  # by what
 _SIDE_PICTURE = re.compile(
     r"(?P<of>.+?)[ _.-]+(label|macro|thumb|thumbnail|overview|preview)([ _]?image)?", re.IGNORECASE
 )
-_LABEL_FILE = re.compile(r".+\.(classes|cells)\.ome\b.*", re.IGNORECASE)
+_LABEL_FILE = re.compile(r".+\.(classes|cells|tracks)\.ome\b.*", re.IGNORECASE)
 
 
 class FoundFile(NamedTuple):

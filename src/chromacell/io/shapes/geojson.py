@@ -37,6 +37,22 @@ def cell_feature(
     return _feature(_area(polygons), t, z, pixel_class, objectType="detection", name=str(label))
 
 
+def cell_object(
+    label: int,
+    t: int,
+    z: int,
+    cell: list[Polygon],
+    nucleus: list[Polygon] | None,
+    pixel_class: PixelClass | None,
+    **properties: Any,
+) -> Json:
+    """Describe a cell. QuPath looks for its nucleus beside the geometry, not in the properties."""
+    feature = _feature(
+        _area(cell), t, z, pixel_class, objectType="cell", name=str(label), **properties
+    )
+    return feature | ({"nucleusGeometry": _geometry(_area(nucleus), t, z)} if nucleus else {})
+
+
 def shape_feature(shape: Shape, pixel_class: PixelClass | None, **properties: Any) -> Json:
     """Describe a shape as an annotation. One that is not on a YX plane is seen from above."""
     outline, *holes = (
@@ -124,13 +140,15 @@ def _filled(ring: NDArray[Any]) -> Any:
 def _feature(
     figure: tuple[str, Any], t: int, z: int, pixel_class: PixelClass | None, **properties: Any
 ) -> Json:
-    geometry = {"type": figure[0], "coordinates": figure[1]}
-    if t or z:
-        geometry["plane"] = {"c": -1, "z": z, "t": t}
     if pixel_class is not None:
         color = list(bytes.fromhex(pixel_class.color[1:]))
         properties["classification"] = {"name": pixel_class.name, "color": color}
-    return {"type": "Feature", "geometry": geometry, "properties": properties}
+    return {"type": "Feature", "geometry": _geometry(figure, t, z), "properties": properties}
+
+
+def _geometry(figure: tuple[str, Any], t: int, z: int) -> Json:
+    geometry = {"type": figure[0], "coordinates": figure[1]}
+    return geometry | ({"plane": {"c": -1, "z": z, "t": t}} if t or z else {})
 
 
 def _points(coordinates: Any) -> NDArray[np.float64]:

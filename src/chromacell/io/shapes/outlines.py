@@ -10,8 +10,9 @@ from chromacell.image import Array, Image, ImageLike, as_image
 from chromacell.io.errors import PathLike
 from chromacell.io.labels.grid import label_grid
 from chromacell.io.shapes import geojson, imagej
-from chromacell.io.shapes.tracing import trace_plane
-from chromacell.model.classes import PixelClass, default_class
+from chromacell.io.shapes.qupath import Legend
+from chromacell.io.shapes.tracing import outlines_in, windows
+from chromacell.model.classes import PixelClass
 
 
 def write_outlines(
@@ -40,15 +41,15 @@ def write_outlines(
     """
     grid = label_grid(labels, image, axes).data
     names = {} if names is None else dict(names)
-    by_name = {each.name: each for each in classes}
-    for index, name in enumerate(
-        sorted({name for name in names.values() if isinstance(name, str)})
-    ):
-        by_name.setdefault(name, default_class(index % 254 + 2, name))  # the first colour is grey
+    legend = Legend(classes, None)
+    by_name = {
+        name: legend[name] for name in sorted({n for n in names.values() if isinstance(n, str)})
+    }
     cells = (
         (label, t, z, polygons, by_name.get(names.get(label, "")))
         for t, z in np.ndindex(grid.shape[:2])
-        for label, polygons in trace_plane(grid, t, z)
+        for window in windows(grid, t, z)
+        for label, polygons in outlines_in(window)
     )
     suffix = Path(path).suffix.lower()
     if suffix in (".geojson", ".json"):

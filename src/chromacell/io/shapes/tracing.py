@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import pairwise
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -24,19 +24,27 @@ _RIGHT_X = (0, -1, -1, 0)
 _RIGHT_Y = (0, 0, -1, -1)
 
 
-def trace_plane(labels: LazyArray, t: int, z: int) -> Iterator[Outline]:
-    """Outline each label in one plane of (t, z, y, x) labels, reading it block by block."""
+class Window(NamedTuple):
+    """Part of a plane, at `region` of its (t, z, y, x) array. It holds the `owned` labels whole."""
+
+    region: tuple[int, int, slice, slice]
+    labels: NDArray[Any]
+    owned: NDArray[Any] | None = None
+
+
+def windows(labels: LazyArray, t: int, z: int) -> Iterator[Window]:
+    """Read one plane of (t, z, y, x) labels in parts, such that each label is owned by one."""
     blocks = list(regions(labels.shape[2:], (_BLOCK, _BLOCK)))
     if len(blocks) == 1:
-        yield from _outlines(labels[t, z], (0, 0))
+        yield Window((t, z, blocks[0][0], blocks[0][1]), labels[t, z])
         return
     # A label may cross a seam or have distant parts, so first find how far each one reaches.
     found = map_threads(lambda block: _extents(labels[t, z, *block], block), blocks)
     extents = pd.concat(found).groupby(level=0).max()
     for _, owned in extents.groupby([-extents["-top"] // _BLOCK, -extents["-left"] // _BLOCK]):
         above, before, bottom, right = owned.max()
-        window = labels[t, z, -above:bottom, -before:right]
-        yield from _outlines(window, (-before, -above), owned.index.to_numpy())
+        region = t, z, slice(-above, bottom), slice(-before, right)
+        yield Window(region, labels[region], owned.index.to_numpy())
 
 
 def _extents(plane: NDArray[Any], block: tuple[slice, ...]) -> pd.DataFrame:
@@ -47,13 +55,12 @@ def _extents(plane: NDArray[Any], block: tuple[slice, ...]) -> pd.DataFrame:
     return pd.DataFrame(sides, numbers)
 
 
-def _outlines(
-    plane: NDArray[Any], origin: tuple[int, int], only: NDArray[Any] | None = None
-) -> Iterator[Outline]:
-    corners, starts, numbers = _rings(plane, origin)
+def outlines_in(window: Window) -> Iterator[Outline]:
+    rows, columns = window.region[2:]
+    corners, starts, numbers = _rings(window.labels, (columns.start, rows.start))
     order = np.argsort(numbers, kind="stable")
-    if only is not None:
-        order = order[np.isin(numbers[order], only)]
+    if window.owned is not None:
+        order = order[np.isin(numbers[order], window.owned)]
     rings = [
         corners[start:stop] for start, stop in zip(starts[order], starts[order + 1], strict=True)
     ]
