@@ -9,8 +9,8 @@ import tifffile
 from skimage.measure import label
 
 import chromacell as cc
-from chromacell.io.labels.masks import numbers_cells
 from chromacell.io.pairing import pair_annotations
+from chromacell.learning.masks import class_masks, numbers_cells
 from tests import scenes
 
 
@@ -86,6 +86,17 @@ def test_a_few_cells_are_told_from_classes_that_were_drawn_with_one_stroke_each(
     assert not numbers_cells(truth, image)
     cells[0, 40:60] = cells.max() + 1
     assert not numbers_cells(cells, image)
+
+
+def test_masks_in_python_get_the_same_care():
+    picture, truth = scenes.painted(0)
+    images, cells = [cc.Image(picture, "YXS")], label(truth > 1) * 100
+    with pytest.warns(UserWarning, match="taken as outlines of 'cell'"):
+        (mask,), names = class_masks([cells], images, None)
+    assert names == ("background", "cell")
+    assert np.array_equal(mask == 2, truth > 1)
+    assert class_masks([truth], images, None)[0][0] is truth
+    assert class_masks([cells], images, list("abc"))[0][0] is cells
 
 
 def test_tables_of_samples_are_matched_by_their_headers(chromacell):

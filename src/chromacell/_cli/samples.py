@@ -1,27 +1,23 @@
 """Gathering samples from the files on a command line."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from chromacell.errors import InputError
 from chromacell.image import Image
 from chromacell.io.errors import about
 from chromacell.io.images.source import ImageSource
-from chromacell.io.labels.masks import (
-    BACKGROUND,
-    CELL,
-    load_mask,
-    numbers_cells,
-    outlines_as_classes,
-)
+from chromacell.io.labels.masks import load_mask
 from chromacell.io.shapes.containers import is_drawing
 from chromacell.io.shapes.drawings import read_shapes
 from chromacell.io.tables.samples import read_samples
 from chromacell.learning.collect import annotation_shapes, annotation_values, collect_samples
+from chromacell.learning.masks import BACKGROUND, CELL, are_outlines, outlines_as_classes
 from chromacell.learning.train import named_classes
 from chromacell.model.classes import MAX_CLASSES, PixelClass, default_class
 from chromacell.model.model import Model
@@ -49,8 +45,8 @@ def gather_samples(
 ) -> Gathered:
     """Read samples, after those of `start`. Files that use the same name mean the same class."""
     tables = list(map(read_samples, table_paths))
-    values, are_outlines = _mask_values(pairs, names, open_image)
-    if are_outlines:
+    values, is_outlined = _mask_values(pairs, names, open_image)
+    if is_outlined:
         names = names or ["background", cell_name]
     values |= {each.value for _, found in tables for each in found if _is_unnamed(each)}
     if names and not values:
@@ -77,7 +73,7 @@ def gather_samples(
             classes = _add_classes(classes, drawn)
         else:
             mask = load_mask(annotation, image, path)
-            mask = outlines_as_classes(mask, image) if are_outlines else mask
+            mask = outlines_as_classes(mask, image) if is_outlined else mask
             shapes = annotation_shapes(image, mask, numbered)
         with about(path):
             samples = collect_samples(image, shapes, classes, source.title, pixel_size=size)
@@ -85,7 +81,7 @@ def gather_samples(
             raise InputError(f"{annotation} covers no pixel of {path}. Use shapes drawn on it.")
         # Full masks would swell the model file, and they stay in their own.
         _add(gathered, samples if is_drawing(annotation) else replace(samples, shapes=()))
-    return Gathered(gathered, classes, names[1] if are_outlines else None)
+    return Gathered(gathered, classes, names[1] if is_outlined else None)
 
 
 def _mask_values(
@@ -94,22 +90,19 @@ def _mask_values(
     open_image: Callable[[ImageSource], Image],
 ) -> tuple[set[int], bool]:
     """Give the classes that the masks hold, and whether they are outlines of cells instead."""
-    values: set[int] = set()
-    masks = {source: path for source, path in pairs.items() if not is_drawing(path)}
-    refusal, verdicts = None, []
-    for source, path in masks.items():
-        image = open_image(source)
-        mask = load_mask(path, image, source.path)
-        verdicts.append(len(names) <= 2 and numbers_cells(mask, image))
-        try:
-            with about(path):
-                values |= set(annotation_values(mask))
-        except InputError as error:
-            refusal = error
-    if verdicts.count(True) > verdicts.count(False):
+    paths = {source: path for source, path in pairs.items() if not is_drawing(path)}
+
+    def masks() -> Iterator[tuple[NDArray[Any], Image]]:
+        for source, path in paths.items():
+            image = open_image(source)
+            yield load_mask(path, image, source.path), image
+
+    if are_outlines(masks(), names):
         return {BACKGROUND, CELL}, True
-    if refusal:
-        raise refusal
+    values: set[int] = set()
+    for path, (mask, _) in zip(paths.values(), masks(), strict=True):
+        with about(path):
+            values |= set(annotation_values(mask))
     return values, False
 
 

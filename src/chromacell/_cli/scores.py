@@ -12,11 +12,12 @@ from chromacell.errors import InputError
 from chromacell.image import Box, Image
 from chromacell.io.errors import about
 from chromacell.io.images.source import ImageSource
-from chromacell.io.labels.masks import load_mask, numbers_cells, outlines_as_classes
+from chromacell.io.labels.masks import load_mask
 from chromacell.io.shapes.containers import is_drawing
 from chromacell.io.shapes.drawings import read_shapes
 from chromacell.learning.collect import annotation_values
 from chromacell.learning.evaluation import probabilistic_rand_index, variation_of_information
+from chromacell.learning.masks import numbers_cells, outlines_as_classes
 from chromacell.learning.regions import connected_regions
 from chromacell.learning.scoring import Score
 from chromacell.model.model import Model

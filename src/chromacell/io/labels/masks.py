@@ -1,23 +1,16 @@
-"""Masks to learn from, which hold either a number per class or a number per cell."""
+"""Reading the mask of an image."""
 
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import ndimage
-from skimage.measure import label
 
 from chromacell.errors import InputError
 from chromacell.image import Image
 from chromacell.io.images.read import read_mask
 
-BACKGROUND, CELL = 1, 2
-
 _LARGEST_MASK = 2**30
-_MOST_CLASSES_DRAWN_ONCE = 12
-_SHARE_IN_ONE_PIECE = 0.75
-_PIXELS_COMPARED = 2**20
 
 
 def load_mask(path: Path, image: Image, image_path: Path) -> NDArray[Any]:
@@ -31,41 +24,3 @@ def load_mask(path: Path, image: Image, image_path: Path) -> NDArray[Any]:
     if mask.data.size > _LARGEST_MASK:
         raise InputError(f"{path} has over {_LARGEST_MASK:,} pixels. Annotate slides with shapes.")
     return np.asarray(mask.data)
-
-
-def numbers_cells(mask: NDArray[Any], image: Image) -> bool | None:
-    """Tell whether a mask has a number per cell, by its fullest time point. None is "cannot tell".
-
-    Each cell is one piece. So is a class that was drawn with one stroke, but there are few of
-    those, and one of them is a sample of what lies around the strokes.
-    """
-    grid = image.to_grid(mask)
-    t = int(np.count_nonzero(grid, axis=(1, 2, 3)).argmax())
-    volume = grid[t]
-    pieces = label(volume)
-    values = volume.ravel()[np.unique(pieces, return_index=True)[1]]
-    values, n_pieces = np.unique(values[values != 0], return_counts=True)
-    if np.count_nonzero(n_pieces == 1) < _SHARE_IN_ONE_PIECE * len(values):
-        return False
-    if len(values) < 3:
-        return None
-    if len(values) > _MOST_CLASSES_DRAWN_ONCE:
-        return True
-    pixels = image.block(image.volume(t))
-    around = pixels[volume == 0]
-    if len(around) < volume.size / 10:
-        return False  # classes can fill an image, but so few cells do not
-    around = around[:: len(around) // _PIXELS_COMPARED + 1].astype(float)
-    usual = np.nanmedian(around, axis=0)
-    spread = np.nanmedian(np.linalg.norm(around - usual, axis=1))
-    apart = [np.linalg.norm(np.nanmedian(pixels[volume == v], axis=0) - usual) for v in values]
-    return bool(min(apart) > 3 * spread)
-
-
-def outlines_as_classes(outlines: NDArray[Any], image: Image) -> NDArray[np.uint8]:
-    """Give `CELL` inside the cells and `BACKGROUND` between them, and 0 just outside each."""
-    size = [3 if axis in "YX" else 1 for axis in image.label_axes]
-    inside = outlines != 0
-    classes = np.where(inside, CELL, BACKGROUND).astype(np.uint8)
-    classes[ndimage.maximum_filter(inside, size) & ~inside] = 0
-    return classes
