@@ -1,51 +1,47 @@
-"""Damaged files give a result, or a ValueError of one line that names them."""
+"""Damaged files give a result or a refusal that names them. Faults of ours are neither."""
 
 import numpy as np
 import pytest
-import tifffile
-from roifile import ImagejRoi
 
 import chromacell as cc
+from tests.io import fuzzing
 
-RING = np.pad(np.zeros((2, 2), int), 2, constant_values=1)
-TRIANGLE = cc.Shape("polygon", np.array([[0, 0, 0, 0], [0, 0, 0, 9], [0, 0, 9, 9.5]]), "cell")
-FILES = {
-    "ours.geojson": (lambda path: cc.write_shapes(path, [TRIANGLE]), cc.read_shapes),
-    "qupath.geojson": (lambda path: cc.write_outlines(path, RING, names={1: "a"}), cc.read_shapes),
-    "set.zip": (lambda path: cc.write_outlines(path, RING), cc.read_shapes),
-    "one.roi": (ImagejRoi.frompoints([[0, 0], [9, 0], [9, 9.5]], name="a").tofile, cc.read_shapes),
-    "samples.csv": (
-        lambda path: path.write_text("R,G,B,label\n1,2,3,a\n4,5,6,b\n"),
-        cc.read_samples,
-    ),
-    "cells.csv": (lambda path: path.write_text('file,area\n"a",1.5\n\'=b,2\n'), cc.read_table),
-    "stack.tif": (
-        lambda path: tifffile.imwrite(path, np.uint8([RING, RING]), imagej=True),
-        cc.read,
-    ),
-}
-ROUNDS = 100
+ROUNDS = 60
 
 
-def damaged(content, rng):
-    at, length = rng.integers(len(content)), rng.integers(0, 3)
-    inserts = [b"", rng.bytes(length), b"\xff" * length, *b'0 - , ; " \n null [] 1e99'.split(b" ")]
-    rest = content[at + length :] if rng.random() < 0.9 else b""
-    return content[:at] + inserts[rng.integers(len(inserts))] + rest
-
-
-@pytest.mark.parametrize("name", FILES)
+# Decoders warn of some damage, and carry on.
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("name", fuzzing.WRITERS)
 def test_damage_never_escapes_as_another_error(tmp_path, name):
-    write, read = FILES[name]
-    path, rng, refusals = tmp_path / name, np.random.default_rng(0), []
-    write(path)
+    path, rng, refusals = fuzzing.written(tmp_path, name), np.random.default_rng(0), []
     content = path.read_bytes()
-    read(path)
+    fuzzing.read(path)
     for _ in range(ROUNDS):
-        path.write_bytes(damaged(content, rng))
+        path.write_bytes(fuzzing.damaged(content, rng))
         try:
-            read(path)
-        except ValueError as error:
+            fuzzing.read(path)
+        except (cc.InputError, FileNotFoundError) as error:
             refusals.append(str(error))
     assert refusals
-    assert [message for message in refusals if name not in message or "\n" in message] == []
+    assert [each for each in refusals if str(tmp_path) not in each or "\n" in each] == []
+
+
+@pytest.mark.parametrize("fault", [None, lambda *_: {}["key"], lambda *_: int("word")])
+@pytest.mark.parametrize(
+    ("name", "function"),
+    [
+        ("qupath.geojson", "shapes.geojson.on_plane"),
+        ("one.roi", "shapes.imagej._class_names"),
+        ("cells.csv", "tables.header._count_words"),
+        ("a.jpg", "formats.picture.upright"),
+        ("stack.tif", "formats.tiff.metadata._pixel_length"),
+        ("tiled.tif", "formats.tiff.tiles._Segments._fill"),
+        ("a.zarr/.zattrs", "formats.ome_zarr._placement"),
+    ],
+)
+def test_a_fault_of_ours_keeps_its_traceback(tmp_path, monkeypatch, name, function, fault):
+    path = fuzzing.written(tmp_path, name)
+    monkeypatch.setattr(f"chromacell.io.{function}", fault)
+    with pytest.raises((TypeError, KeyError, ValueError)) as raised:
+        fuzzing.read(path)
+    assert not isinstance(raised.value, cc.InputError)

@@ -14,6 +14,7 @@ from PIL import ImageOps
 
 import chromacell as cc
 from chromacell.io.lazy import LazyArray
+from tests.io import microscopes
 
 
 def noise(*shape, dtype=np.uint8):
@@ -344,8 +345,8 @@ def test_a_z_step_in_the_wrong_unit_is_refused_if_typed_and_dropped_from_a_file(
             cc.read(tif, spacing=typed)
 
 
-def test_a_fault_of_ours_is_not_reported_as_damage(tif, monkeypatch):
-    tifffile.imwrite(tif, noise(8, 8))
-    monkeypatch.setattr("chromacell.io.images.read.arrange", None)
-    with pytest.raises(TypeError):
-        cc.read(tif)
+@pytest.mark.parametrize(("label", "names"), [("Ge\u0301ne\0", ("Géne", "GFP")), (None, ())])
+def test_channel_names_are_those_that_were_meant(tmp_path, label, names):
+    group = zarr.create_group(tmp_path / "a.zarr", zarr_format=2)
+    microscopes.zarr_image(group, noise(2, 8, 8), "cyx", channels=[(label, ""), ("GFP", "")])
+    assert cc.read(tmp_path / "a.zarr").channel_names == names

@@ -164,3 +164,9 @@ def test_a_point_before_three_digits_is_read_only_if_the_file_shows_what_it_mean
     else:
         with pytest.raises(cc.InputError, match=r"'[12].[24]00' under 'area', which is ambiguous"):
             cc.read_table(path)
+
+
+def test_a_stray_space_or_period_makes_no_class_of_its_own(tmp_path):
+    (path := tmp_path / "a.csv").write_text("R,class\n1,nucleus\n2,nucleus \n3,Nucleus.\n")
+    assert [each.name for each in cc.read_samples(path)[1]] == ["nucleus"]
+    assert cc.read_table(path)["class"].tolist()[:2] == ["nucleus", "nucleus"]

@@ -2,9 +2,12 @@
 
 import errno
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import takewhile
 from pathlib import Path
+from traceback import walk_tb
 from typing import TypeAlias
 
 from chromacell.errors import InputError
@@ -12,11 +15,21 @@ from chromacell.errors import InputError
 PathLike: TypeAlias = str | os.PathLike[str]
 
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-_NEVER_FROM_DAMAGE = (ImportError, NameError, Warning)
+_DECODERS = re.compile(
+    r"(PIL|imagecodecs|tifffile|openslide|pydicom|zarr|numcodecs|liffile|nd2|pylibCZIrw|roifile"
+    r"|json|xml|configparser|zipfile|gzip|zlib|struct|pandas\.io)\b"
+)
 
 
 class RefusedError(InputError):
     """A cause and its remedy, to which `naming` or `reading` adds the name of the file."""
+
+
+class DamageError(InputError):
+    """What our own checks find wrong with a file's content. `reading` reports it as damage."""
+
+
+_NEVER_FROM_DAMAGE = (RefusedError, MemoryError, ImportError, NameError, Warning)
 
 
 @contextmanager
@@ -36,23 +49,30 @@ def naming(path: Path) -> Iterator[None]:
 
 @contextmanager
 def reading(path: Path) -> Iterator[None]:
-    """Act as `naming`, and take other errors for damage. Put it only around parsing and decoding.
-
-    Parsers meet damaged bytes with every kind of exception, from KeyError to struct.error.
-    """
+    """Act as `naming`, and report what a decoder raises, or what we refuse, as damage."""
     with naming(path):
         try:
             yield
-        except (RefusedError, MemoryError, *_NEVER_FROM_DAMAGE):
-            raise
         except Exception as error:
-            if isinstance(error, OSError) and error.filename is not None:
+            if not _tells_of_damage(error):
                 raise
             detail = " ".join(str(error).split())[:160] or type(error).__name__
             raise InputError(
                 f"Cannot read {path}: it is damaged or cut short ({detail}). "
                 "Copy or export it again."
             ) from error
+
+
+def _tells_of_damage(error: Exception) -> bool:
+    """Go by where an error arose, since decoders meet bad bytes with every kind of exception."""
+    is_of_system = isinstance(error, OSError) and error.filename is not None
+    if is_of_system or isinstance(error, _NEVER_FROM_DAMAGE):
+        return False
+    callers = [frame.f_globals.get("__name__", "") for frame, _ in walk_tb(error.__traceback__)]
+    below_us = takewhile(lambda name: not name.startswith("chromacell."), reversed(callers))
+    # A decoder in C leaves no frame, but has its own class of error.
+    is_a_decoders = any(map(_DECODERS.match, (*below_us, type(error).__module__)))
+    return is_a_decoders or isinstance(error, InputError | UnicodeDecodeError)
 
 
 @contextmanager

@@ -17,7 +17,7 @@ from chromacell.batch.folder.records import Entry, Receipt, Staged
 from chromacell.batch.folder.stamps import size_on_disk, stamp
 from chromacell.batch.job import digest
 from chromacell.errors import InputError
-from chromacell.io.errors import PathLike, reading
+from chromacell.io.errors import PathLike
 from chromacell.io.images.source import ImageSource
 
 STATE = ".chromacell"
@@ -209,7 +209,8 @@ class OutputFolder:
         self._contents = ""
         if not self.is_used:
             return
-        with reading(path := self.state / "index.json"):
+        path = self.state / "index.json"
+        try:
             index = json.loads(path.read_bytes())
             if index["format"] <= _FORMAT:
                 # In format 1, an image's name was its key, and all had the one method.
@@ -219,6 +220,8 @@ class OutputFolder:
                 self.methods = index.get("methods") or {digest(self.method): self.method}
                 self._contents = index["contents"]
                 return
+        except (ValueError, LookupError, TypeError):
+            raise InputError(f"{path} is damaged. Put a copy back, or use a new folder.") from None
         raise InputError(f"A newer release wrote to {self.path}. Upgrade napari-chromacell.")
 
     def _unpark(self) -> None:

@@ -12,7 +12,7 @@ from pylibCZIrw.czi import open_czi
 
 from chromacell.io.formats.handles import Handles
 from chromacell.io.formats.stored import Stored, StoredScene, empty_glass, known_axes, white_of
-from chromacell.io.formats.units import micrometres, seconds, usual_interval
+from chromacell.io.formats.units import micrometres, number, seconds, usual_interval
 from chromacell.io.lazy import LazyArray, Region, region_shape
 
 _PLANE_AXES = "VHIRTCZ"  # view, phase, illumination and rotation, then the usual three
@@ -47,7 +47,7 @@ def scenes(path: Path) -> list[StoredScene]:
     }
     channels = metadata.iterfind(".//Information/Image/Dimensions/Channels/Channel")
     shared = Stored([], "", _spacing(metadata), [channel.get("Name", "") for channel in channels])
-    bits = int(metadata.findtext(".//Information/Image/ComponentBitCount") or 0)
+    bits = number(metadata.findtext(".//Information/Image/ComponentBitCount") or 0)
     return [
         StoredScene(
             partial(_load, _Scene(handles, planes, index, box), shared, bits),
@@ -65,10 +65,10 @@ def _spacing(metadata: ElementTree.Element) -> dict[str, float | None]:
     times = ".//Information/Image/Dimensions/T/Positions"
     offsets = metadata.findtext(f"{times}/List/Offsets", "").split()
     planned = seconds(metadata.findtext(f"{times}/Interval/Increment") or None, "s")
-    return spacing | {"T": usual_interval(list(map(float, offsets)), "s") or planned}
+    return spacing | {"T": usual_interval(list(map(number, offsets)), "s") or planned}
 
 
-def _load(scene: _Scene, shared: Stored, bits: int) -> Stored:
+def _load(scene: _Scene, shared: Stored, bits: float) -> Stored:
     x, y, width, height = scene.box
     places = [(x, y), (x + width // 2, y + height // 2), (x + width // 4, y + height // 2)]
     with scene.handles.borrowed() as czi:
@@ -96,10 +96,10 @@ def _load(scene: _Scene, shared: Stored, bits: int) -> Stored:
     return replace(shared, levels=levels, axes=known_axes([*scene.planes, *"YXS"], levels[0].shape))
 
 
-def _gap(probe: NDArray[Any], bits: int) -> float:
+def _gap(probe: NDArray[Any], bits: float) -> float:
     """Tell how bright the gaps of a mosaic are, where the scanner found no tissue."""
     full = white_of(probe.dtype)
-    white = min(2**bits - 1, full) if bits else full
+    white = min(2**bits - 1, full) if 0 < bits <= 64 else full
     is_color = probe.shape[-1] == 3
     return (white if is_color else empty_glass(probe[probe > 0][:, None], white)) / full
 

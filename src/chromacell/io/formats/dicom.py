@@ -9,7 +9,7 @@ from pathlib import Path
 import pydicom
 from pydicom.uid import VLWholeSlideMicroscopyImageStorage
 
-from chromacell.io.errors import RefusedError, reading
+from chromacell.io.errors import DamageError, RefusedError, reading
 from chromacell.io.formats import slide
 from chromacell.io.formats.detect import file_state, is_dicom
 from chromacell.io.formats.stored import Stored, StoredScene
@@ -35,7 +35,7 @@ def _load(path: Path) -> Stored:
         [sys.executable, "-P", "-c", _TRIAL, path], capture_output=True, check=False
     )
     if trial.returncode not in (0, 1):
-        raise EOFError("OpenSlide crashes on its header")
+        raise DamageError("OpenSlide crashes on its header")
     return slide.load(path)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from liffile import LifFile
 from numpy.typing import NDArray
 
-from chromacell.io.errors import RefusedError
+from chromacell.io.errors import DamageError, RefusedError
 from chromacell.io.formats.handles import Handles
 from chromacell.io.formats.stored import Stored, StoredScene, known_axes
 from chromacell.io.formats.units import micrometres, usual_interval
@@ -44,7 +44,7 @@ def _load(handles: Handles, file_size: int, index: int, field: int) -> Stored:
             raise RefusedError(f"its scene {image.path!r} has no Y and X axes. Choose another.")
         block = image.memory_block
         if block.offset < 0 or block.offset + image.nbytes > file_size:
-            raise EOFError(f"the pixels of {image.path!r} are missing")
+            raise DamageError(f"the pixels of {image.path!r} are missing")
         spacing = {
             axis: micrometres(abs(along[-1] - along[0]) / (len(along) - 1), "m")
             for axis, along in image.coords.items()

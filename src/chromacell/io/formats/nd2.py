@@ -8,6 +8,7 @@ import numpy as np
 from nd2 import ND2File
 from numpy.typing import NDArray
 
+from chromacell.io.errors import DamageError
 from chromacell.io.formats.handles import Handles
 from chromacell.io.formats.stored import Stored, StoredScene, known_axes
 from chromacell.io.formats.units import micrometres, usual_interval
@@ -23,7 +24,7 @@ def scenes(path: Path) -> list[StoredScene]:
         loops = {axis: size for axis, size in sizes.items() if axis not in _FRAME_AXES}
         frames = np.arange(np.prod([*loops.values()], dtype=int)).reshape(*loops.values(), 1)
         if frames.size > file.attributes.sequenceCount:
-            raise EOFError(f"{file.attributes.sequenceCount} of {frames.size} frames are there")
+            raise DamageError(f"{file.attributes.sequenceCount} of {frames.size} frames are there")
         channels = file.metadata.channels or []
         spacing = {}
         if channels:

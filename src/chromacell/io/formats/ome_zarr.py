@@ -11,7 +11,7 @@ from xml.etree import ElementTree
 import numpy as np
 import zarr
 
-from chromacell.io.errors import RefusedError
+from chromacell.io.errors import DamageError, RefusedError
 from chromacell.io.formats.stored import (
     Stored,
     StoredScene,
@@ -20,6 +20,7 @@ from chromacell.io.formats.stored import (
     require_decodable,
 )
 from chromacell.io.formats.units import micrometres, seconds
+from chromacell.io.schemas import ZarrGroup, checked
 
 _AXIS_TYPES = {"time": "T", "channel": "C"}
 _RGB = ["FF0000", "00FF00", "0000FF"]
@@ -46,19 +47,20 @@ def scenes(path: Path) -> list[StoredScene]:
 def _load(path: Path, index: int, is_rgb: bool) -> Stored:
     group: Any = zarr.open_group(path, mode="r")
     metadata = _metadata(group)
+    if index >= len(metadata.get("multiscales", ())):
+        raise DamageError(f"{path.name} describes no image")
     multiscale = metadata["multiscales"][index]
     levels = [group[dataset["path"]] for dataset in multiscale["datasets"]]
+    axes = multiscale.get("axes", "tczyx")  # before version 0.3 they were always these five
+    if not all(isinstance(each, zarr.Array) and each.ndim == len(axes) for each in levels):
+        raise DamageError(f"its levels are no arrays with {len(axes)} axes")
     require_decodable(levels[0].chunks, levels[0].dtype.itemsize)
     if (count := math.prod(levels[0].cdata_shape)) > _MAX_CHUNKS:
         raise RefusedError(
             f"it declares the shape {levels[0].shape} in {count:,} chunks, and the limit is "
             f"{_MAX_CHUNKS:,}. Check its metadata, or save it in larger chunks."
         )
-    # Before version 0.4 axes were bare names, and before 0.3 they were always these five.
-    axes = [
-        {"name": axis} if isinstance(axis, str) else axis
-        for axis in multiscale.get("axes", "tczyx")
-    ]
+    axes = [{"name": axis} if isinstance(axis, str) else axis for axis in axes]  # before 0.4
     letters = [_AXIS_TYPES.get(axis.get("type", ""), axis["name"].upper()) for axis in axes]
     scale, shift = _placement(len(axes), multiscale["datasets"][0], multiscale)
     spacing = {
@@ -71,7 +73,7 @@ def _load(path: Path, index: int, is_rgb: bool) -> Stored:
     has_three = "C" in stored_axes and levels[0].shape[stored_axes.index("C")] == 3
     if has_three and (is_rgb or (levels[0].dtype == np.uint8 and _are_colors(channels))):
         stored_axes = stored_axes.replace("C", "S")
-    names = [channel.get("label", "") for channel in channels]
+    names = [channel.get("label") or "" for channel in channels]
     return Stored(levels, stored_axes, spacing, names, origin=origin)
 
 
@@ -84,7 +86,7 @@ def _are_colors(channels: list[dict[str, Any]]) -> bool:
 
 
 def _metadata(group: Any) -> dict[str, Any]:
-    return dict(group.attrs.get("ome", group.attrs))
+    return checked(group.attrs.get("ome", dict(group.attrs)), ZarrGroup, "attributes")
 
 
 def _images(root: Path, group: Any) -> Iterator[tuple[str, int, dict[str, Any]]]:
@@ -115,6 +117,8 @@ def _placement(ndim: int, *owners: dict[str, Any]) -> tuple[list[float], list[fl
     """Give the scale and the translation that these lists of transformations come to."""
     scale, shift = np.ones(ndim), np.zeros(ndim)
     for step in (step for each in owners for step in each.get("coordinateTransformations") or []):
+        if any(len(values) != ndim for values in step.values()):
+            raise DamageError(f"a scale or a translation is not for {ndim} axes")
         factor = step.get("scale", 1.0)
         scale, shift = scale * factor, shift * factor + step.get("translation", 0.0)
     return scale.tolist(), shift.tolist()

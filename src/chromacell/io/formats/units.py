@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from chromacell.io.errors import DamageError
+
 _MICROMETRES = {
     name: size
     for size, names in {
@@ -38,12 +40,20 @@ _FINEST_PRINT = 10.0  # µm; 2,400 dpi is just coarser
 _PLAUSIBLE = (1e-6, 1e4)
 
 
+def number(stated: Any) -> float:
+    """Take a value from a file's metadata."""
+    try:
+        return float(stated)
+    except (TypeError, ValueError):
+        raise DamageError(f"it has {stated!r} in the place of a number") from None
+
+
 def micrometres(size: Any, unit: Any) -> float | None:
     """Convert a length. Give None if it is absent, in no known unit, or not a microscope's."""
     factor = _MICROMETRES.get(str(unit).strip().casefold().removesuffix("s"))
     if factor is None or size is None:
         return None
-    length = float(size) * factor
+    length = number(size) * factor
     if not _PLAUSIBLE[0] < length < _PLAUSIBLE[1]:
         return None
     if factor in _PRINT_UNITS and length >= _FINEST_PRINT:
@@ -60,7 +70,7 @@ def seconds(interval: Any, unit: Any) -> float | None:
     factor = _SECONDS.get(name) or _SECONDS.get(name.removesuffix("s"))
     if factor is None or interval is None:
         return None
-    return float(interval) * factor if 0 < float(interval) < math.inf else None
+    return number(interval) * factor if 0 < number(interval) < math.inf else None
 
 
 def usual_interval(times: Sequence[float], unit: str) -> float | None:

@@ -1,6 +1,7 @@
 """The words by which the names of files and planes tell their channel."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from itertools import takewhile
 from typing import NamedTuple
@@ -85,7 +86,7 @@ def names_in(stems: Sequence[str]) -> tuple[str, ...]:
 
 def channel_names(labels: Sequence[str]) -> tuple[str, ...]:
     """Take what differs from image to image, such as the well, out of a file's channel labels."""
-    labels = [label.strip() for label in labels]
+    labels = [unicodedata.normalize("NFC", label).strip("\0").strip() for label in labels]
     stems = [
         label.rpartition(".")[0] if label.lower().endswith(IMAGE_SUFFIXES) else label
         for label in labels

@@ -1,5 +1,6 @@
 """From files and folders to images, each of which comes once."""
 
+import logging
 import os
 import unicodedata
 from collections.abc import Generator, Iterable, Iterator, Sequence
@@ -105,6 +106,9 @@ class _Datasets:
                     return list(self._new_images(file))
             except (InputError, OSError) as error:
                 problem = " ".join(str(error).splitlines())
+            except Exception as error:  # a fault of ours hides no other file either
+                logging.getLogger("chromacell").exception("Failed on %s", file.path)
+                problem = f"Failed on {file.path}: {error!r}"
         return [ImageSource(file.path, depth=file.depth, problem=problem)]
 
     def _new_images(self, file: FoundFile) -> Iterator[ImageSource]:

@@ -12,6 +12,7 @@ from chromacell.errors import InputError
 from chromacell.image import Image
 from chromacell.io.errors import PathLike, RefusedError, reading, require_content
 from chromacell.io.images.source import stem_of
+from chromacell.io.schemas import DrawnClass, Versioned, checked
 from chromacell.io.shapes import geojson, imagej
 from chromacell.io.shapes.containers import MAX_DRAWING_BYTES, unpack
 from chromacell.model.classes import MAX_CLASSES, PixelClass, default_class
@@ -83,15 +84,13 @@ def _exact(shape: Shape) -> geojson.Json:
 
 
 def _from_ours(header: geojson.Json, features: list[geojson.Json]) -> Drawing:
-    if header["version"] != VERSION:
+    if checked(header, Versioned, _OURS)["version"] != VERSION:
         raise RefusedError(
             f"it has format version {header['version']!r}, and this release reads version "
             f"{VERSION}. Upgrade napari-chromacell."
         )
-    classes = [
-        PixelClass(int(each["value"]), str(each["name"]), each["color"], bool(each["background"]))
-        for each in header["classes"]
-    ]
+    listed = checked(header.get("classes"), list[DrawnClass], "classes")
+    classes = [PixelClass(**each) for each in listed]
     if not len(classes) == len({c.value for c in classes}) == len({c.name for c in classes}):
         raise RefusedError("two of its classes have the same name or value. Make them differ.")
     shapes = []

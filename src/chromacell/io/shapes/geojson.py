@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from chromacell.atomic import atomic_path
 from chromacell.io.errors import PathLike, RefusedError
+from chromacell.io.schemas import PARTS, Feature, checked
 from chromacell.io.shapes.rings import Polygon, on_plane
 from chromacell.model.classes import PixelClass
 from chromacell.shapes import Shape
@@ -74,8 +75,10 @@ def features_of(document: Any) -> list[Json]:
     items = document if isinstance(document, list) else [document]
     if not all(isinstance(item, dict) and "type" in item for item in items):
         raise RefusedError("it is JSON, but not GeoJSON. In QuPath, export the objects as GeoJSON.")
-    features = [each for item in items for each in item.get("features", [item])]
-    return [each if "geometry" in each else {"geometry": each} for each in features]
+    listed = (checked(item.get("features", [item]), list[Any], "features") for item in items)
+    features = (each for some in listed for each in some)
+    bare = ({"geometry": f} if isinstance(f, dict) and "geometry" not in f else f for f in features)
+    return [checked(each, Feature, f"feature {at}") for at, each in enumerate(bare, 1)]
 
 
 def classification(feature: Json) -> tuple[str, str | None]:
@@ -100,22 +103,23 @@ def shapes_of(geometry: Json | None, name: str, plane: Json | None = None) -> It
     t, z = plane.get("t", 0), plane.get("z", 0)
     kind = geometry["type"]
     if kind == "GeometryCollection":
-        for member in geometry["geometries"]:
+        for member in geometry.get("geometries", ()):
             yield from shapes_of(member, name, plane)
         return
-    parts = geometry["coordinates"] if kind.startswith("Multi") else [geometry["coordinates"]]
-    parts = [part for part in parts if len(part)]
-    if kind in ("Point", "MultiPoint"):
+    if (single := kind.removeprefix("Multi")) not in PARTS:
+        raise RefusedError(f"it holds a geometry of type {kind!r}, which GeoJSON does not have.")
+    coordinates = checked(geometry.get("coordinates"), list[Any], "coordinates")
+    parts = [part for part in (coordinates if single != kind else [coordinates]) if part != []]
+    parts = checked(parts, PARTS[single], "coordinates")
+    if single == "Point":
         if parts:
             yield Shape("pixels", on_plane(np.floor(_points(parts)), t, z), name)
-    elif kind in ("LineString", "MultiLineString"):
+    elif single == "LineString":
         yield from (Shape("path", on_plane(_points(part) - 0.5, t, z), name) for part in parts)
-    elif kind in ("Polygon", "MultiPolygon"):
+    else:
         for part in parts:
             outer, *holes = (on_plane(_opened(_points(ring)) - 0.5, t, z) for ring in part)
             yield Shape("polygon", outer, name, holes=tuple(holes))
-    else:
-        raise RefusedError(f"it holds a geometry of type {kind!r}, which GeoJSON does not have.")
 
 
 def _area(polygons: list[Polygon]) -> tuple[str, Any]:
@@ -152,7 +156,7 @@ def _geometry(figure: tuple[str, Any], t: int, z: int) -> Json:
 
 
 def _points(coordinates: Any) -> NDArray[np.float64]:
-    return np.array(coordinates, float)[:, [0, 1]]
+    return np.array([point[:2] for point in coordinates], float)
 
 
 def _opened(ring: NDArray[np.float64]) -> NDArray[np.float64]:

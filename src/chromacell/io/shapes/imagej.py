@@ -11,10 +11,10 @@ from roifile import ROI_OPTIONS, ROI_SUBTYPE, ROI_TYPE, ImagejRoi
 
 from chromacell.atomic import atomic_path
 from chromacell.image import Image
-from chromacell.io.errors import PathLike
+from chromacell.io.errors import DamageError, PathLike
 from chromacell.io.shapes.rings import Polygon, nest, on_plane
 from chromacell.model.classes import PixelClass
-from chromacell.shapes import Shape
+from chromacell.shapes import MAX_COORDINATE, Shape
 
 _MOVE_TO, _LINE_TO, _QUAD_TO, _CUBIC_TO, _CLOSE = range(5)
 _POINTS_OF_STEP = {_MOVE_TO: 1, _LINE_TO: 1, _QUAD_TO: 2, _CUBIC_TO: 3, _CLOSE: 0}
@@ -133,7 +133,9 @@ def _spline(nodes: NDArray[Any], is_open: bool) -> NDArray[Any]:
     """Follow "Fit Spline": a cubic through the nodes, spaced by the root of their distance."""
     from scipy.interpolate import CubicSpline
 
-    nodes = nodes if is_open else np.vstack([nodes, nodes[:1]])
+    if not (np.abs(nodes) < MAX_COORDINATE).all():
+        raise DamageError("a node of a spline lies far off")
+    nodes = (nodes if is_open else np.vstack([nodes, nodes[:1]])).round(4)
     nodes = nodes[np.r_[True, np.diff(nodes, axis=0).any(axis=1)]]
     if len(nodes) < 3:
         return nodes
@@ -155,7 +157,9 @@ def _rings(path: NDArray[np.float32]) -> list[NDArray[np.float64]]:
     rings: list[list[Any]] = []
     values, at = path.tolist(), 0
     while at < len(values):
-        step, count = values[at], _POINTS_OF_STEP[values[at]]
+        step, count = values[at], _POINTS_OF_STEP.get(values[at], len(values))
+        if at + 2 * count >= len(values) or not (rings or step == _MOVE_TO):
+            raise DamageError("the path of a composite is broken")
         points = [(values[at + 1 + 2 * i], values[at + 2 + 2 * i]) for i in range(count)]
         at += 1 + 2 * count
         if step == _MOVE_TO:

@@ -18,6 +18,7 @@ MAX_TABLE_BYTES = 4 << 30
 TEXT_COLUMNS = ("file", "scene", "name", "class", "type", "region")
 NO_HEADER = "unnamed column"
 
+_CATEGORIES = ("class", "type", "region")
 _FOOTERS = ("total", "sum", "mean", "average")
 
 
@@ -47,6 +48,8 @@ def read_table(path: PathLike, text_columns: Iterable[str] = TEXT_COLUMNS) -> pd
     for name, column in table.items():
         if isinstance(column.dtype, pd.StringDtype | np.dtypes.ObjectDType):
             table[name] = column.map({each: _plain_text(each) for each in column.dropna().unique()})
+    for name in {*_CATEGORIES} & text & {*table.select_dtypes(exclude="number")}:
+        table[name] = table[name].str.rstrip()  # or else a stray space would make one more
     if "label" in table:
         table["label"] = whole_if_possible(table["label"])
     return _without_empty_rows(table).rename(columns=_plain_text).reset_index(drop=True)

@@ -124,7 +124,7 @@ def _classes(labels: pd.Series) -> tuple[NDArray[np.uint8], list[PixelClass]]:
         labels.astype("string")
         .fillna("")
         .astype(str)
-        .str.replace(r"\s+", " ", regex=True)
+        .str.replace(r"[\s\x00]+", " ", regex=True)
         .str.strip()
     )
     if (unlabelled := (labels == "").to_numpy()).any():
@@ -132,7 +132,7 @@ def _classes(labels: pd.Series) -> tuple[NDArray[np.uint8], list[PixelClass]]:
     numbered = labels.str.fullmatch(r"\d{1,9}([.,]0*)?").all()
     if numbered:
         labels = labels.str.replace(r"[.,].*", "", regex=True).astype(int).astype(str)
-    codes, keys = pd.factorize(labels.str.normalize("NFKC").str.casefold())
+    codes, keys = pd.factorize(labels.str.normalize("NFKC").str.casefold().str.removesuffix("."))
     if len(keys) > MAX_CLASSES:
         raise RefusedError(f"it has {len(keys)} different labels, and the limit is {MAX_CLASSES}.")
     names = labels.groupby(codes).first().tolist()

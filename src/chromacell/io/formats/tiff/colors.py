@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
 
 from chromacell.image import Array
-from chromacell.io.errors import RefusedError
+from chromacell.io.errors import DamageError, RefusedError
 from chromacell.io.formats.stored import Stored, white_of
 from chromacell.io.formats.tiff.tiles import white_of_page
 from chromacell.io.lazy import LazyArray, Region, probe
@@ -74,6 +74,8 @@ def _palette(tiff: Any, series: Any) -> NDArray[Any] | None:
     page = series.keyframe
     if page.photometric != PHOTOMETRIC.PALETTE or page.colormap is None or page.bitspersample > 8:
         return None
+    if np.ndim(page.colormap) != 2:
+        raise DamageError("its palette is incomplete")
     colors = page.colormap.T.astype(int)
     colors = colors >> 8 if colors.max() > 255 else colors
     if tiff.is_imagej or tiff.is_ome or tiff.is_lsm or tiff.is_stk:

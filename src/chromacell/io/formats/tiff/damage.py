@@ -6,22 +6,27 @@ from typing import Any
 import numpy as np
 from tifffile import TIFF
 
+from chromacell.io.errors import DamageError
+from chromacell.io.formats.units import number
+
 _VITAL_TAGS = {"BitsPerSample", "ColorMap", "ImageDescription", "JPEGTables", "XResolution"}
 
 
 def require_whole(tiff: Any) -> None:
     _require_all_pages(tiff)
     _require_vital_tags(tiff)
+    if not tiff.series:
+        raise DamageError("it holds no image")
 
 
 def _require_all_pages(tiff: Any) -> None:
     if len(tiff.pages) == 0:
-        raise EOFError("it holds no image")
+        raise DamageError("it holds no image")
     tiff.filehandle.seek(tiff.pages.next_page_offset)
     (following,) = struct.unpack(tiff.tiff.offsetformat, tiff.filehandle.read(tiff.tiff.offsetsize))
-    promised = (tiff.imagej_metadata or {}).get("images", 1)
+    promised = number((tiff.imagej_metadata or {}).get("images", 1))
     if following or (promised > len(tiff.pages) and tiff.series[0].kind == "generic"):
-        raise EOFError(f"only {len(tiff.pages)} of its pages are there")
+        raise DamageError(f"only {len(tiff.pages)} of its pages are there")
 
 
 def _require_vital_tags(tiff: Any) -> None:
@@ -33,4 +38,4 @@ def _require_vital_tags(tiff: Any) -> None:
     codes = np.frombuffer(entries, f"{tiff.byteorder}u2")[:: layout.tagsize // 2]
     for name in (TIFF.TAGS.get(int(code), None) for code in codes):
         if name in _VITAL_TAGS and name not in page.tags:
-            raise EOFError(f"its {name} is missing")
+            raise DamageError(f"its {name} is missing")

@@ -6,8 +6,10 @@ from xml.etree import ElementTree
 
 import numpy as np
 
+from chromacell.io.errors import DamageError
 from chromacell.io.formats.tiff import micro_manager
-from chromacell.io.formats.units import micrometres, seconds, usual_interval
+from chromacell.io.formats.tiff.ome import child
+from chromacell.io.formats.units import micrometres, number, seconds, usual_interval
 
 _RESOLUTION_UNITS = {2: "inch", 3: "cm", 4: "mm", 5: "um"}
 _TIFFFILE_AS_IMAGEJ = "1.11a"
@@ -62,24 +64,26 @@ def position_names(tiff: Any) -> list[str]:
 
 def is_leica_macro(tiff: Any, series: Any) -> bool:
     """Tell whether a series of an SCN file is the picture that spans the whole slide."""
-    whole = _xml(tiff.pages.first.description).findall("{*}collection")[0]
-    view = _leica_image(tiff, series).findall("{*}view")[0]
+    whole = child(_xml(tiff.pages.first.description), "collection")
+    view = child(_leica_image(tiff, series), "view")
     return all(view.get(size) == whole.get(size) for size in ("sizeX", "sizeY"))
 
 
 def _own_spacing(tiff: Any, series: Any) -> dict[str, float | None]:
     """Give what a dialect keeps in a place of its own."""
     if series.kind == "scn":
-        view = _leica_image(tiff, series).findall("{*}view")[0].attrib
+        view = child(_leica_image(tiff, series), "view").attrib
         page = series.keyframe
         sizes: dict[str, Any] = {
-            "Y": int(view["sizeY"]) / page.imagelength,
-            "X": int(view["sizeX"]) / page.imagewidth,
+            "Y": number(view.get("sizeY")) / page.imagelength,
+            "X": number(view.get("sizeX")) / page.imagewidth,
             "Z": view.get("spacingZ"),
         }
         return {axis: micrometres(size, "nm") for axis, size in sizes.items()}
     if series.kind == "stk":
         stk = tiff.stk_metadata
+        if "ZDistance" not in stk:
+            raise DamageError("its list of planes is missing")
         unit = stk.get("CalibrationUnits") if stk.get("SpatialCalibration") else None
         sizes = {axis: micrometres(stk.get(f"{axis}Calibration"), unit) for axis in "YX"}
         step = micrometres(abs(np.median(stk["ZDistance"])), "um")
@@ -95,13 +99,17 @@ def _own_spacing(tiff: Any, series: Any) -> dict[str, float | None]:
 
 
 def _micro_manager_summary(tiff: Any) -> dict[str, Any]:
-    return (tiff.micromanager_metadata or {}).get("Summary", {})
+    summary = (tiff.micromanager_metadata or {}).get("Summary")
+    return micro_manager.checked_summary(summary) if summary else {}
 
 
 def _leica_image(tiff: Any, series: Any) -> ElementTree.Element:
     shows_it = f".//{{*}}dimension[@ifd='{series.keyframe.index}']"
     images = _xml(tiff.pages.first.description).iterfind("{*}collection/{*}image")
-    return next(image for image in images if image.find(shows_it) is not None)
+    for image in images:
+        if image.find(shows_it) is not None:
+            return image
+    raise DamageError(f"its page {series.keyframe.index} is not described")
 
 
 def _xml(text: str) -> ElementTree.Element:
@@ -110,5 +118,7 @@ def _xml(text: str) -> ElementTree.Element:
 
 
 def _pixel_length(page: Any, tag: str) -> float | None:
-    pixels, units = page.tags.valueof(tag, (0, 0))
+    if np.shape(fraction := page.tags.valueof(tag, (0, 0))) != (2,):
+        raise DamageError(f"its {tag} is no fraction")
+    pixels, units = fraction
     return units / pixels if pixels else None

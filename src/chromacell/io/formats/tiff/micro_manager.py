@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from chromacell.io.errors import RefusedError
 from chromacell.io.formats.stored import Stored, StoredScene, known_axes
-from chromacell.io.formats.units import micrometres, seconds
+from chromacell.io.formats.units import micrometres, number, seconds
 from chromacell.io.lazy import LazyArray, Region, region_shape
 
 _NAMES = (
@@ -37,9 +37,16 @@ def scene_of_planes(path: Path, load_plane: Callable[[Path], Stored]) -> StoredS
 def steps(summary: dict[str, Any]) -> dict[str, float | None]:
     """Give the steps along Z and T, from the summary of a recording in either layout."""
     return {
-        "Z": micrometres(abs(float(summary.get("z-step_um", 0))), "um"),
+        "Z": micrometres(abs(number(summary.get("z-step_um") or 0)), "um"),
         "T": seconds(summary.get("Interval_ms"), "ms"),
     }
+
+
+def checked_summary(summary: Any) -> dict[str, Any]:
+    # Importing the schemas takes longer than reading a plain TIFF.
+    from chromacell.io.schemas import MicroManagerSummary, checked
+
+    return checked(summary, MicroManagerSummary, "Summary")
 
 
 def _place(path: Path) -> tuple[str, ...] | None:
@@ -53,7 +60,7 @@ def _load(planes: dict[tuple[str, ...], Path], load_plane: Callable[[Path], Stor
     summary = _summary(first.with_name("metadata.txt"))
     names = list(summary.get("ChNames", []))
     if not channels[0].isdecimal():
-        names = channels = names if sorted(names) == channels else channels
+        names = channels = names if sorted(map(str, names)) == channels else channels
     if len(times) > 1 and not all((times[-1], *at) in planes for at in product(depths, channels)):
         times.pop()  # the recording was stopped during its last time point
     if absent := [at for at in product(times, depths, channels) if at not in planes]:
@@ -79,7 +86,7 @@ def _summary(path: Path) -> dict[str, Any]:
     """Read the first member alone: a stopped recording leaves the rest of the file open."""
     text = path.read_text("utf-8", errors="replace") if path.is_file() else ""
     start = re.search(r'"Summary"\s*:\s*', text)
-    return json.JSONDecoder().raw_decode(text, start.end())[0] if start else {}
+    return checked_summary(json.JSONDecoder().raw_decode(text, start.end())[0] if start else {})
 
 
 def _read(

@@ -7,8 +7,8 @@ from xml.etree.ElementTree import Element
 
 from tifffile import TiffFile
 
-from chromacell.io.errors import RefusedError
-from chromacell.io.formats.units import micrometres, seconds, usual_interval
+from chromacell.io.errors import DamageError, RefusedError
+from chromacell.io.formats.units import micrometres, number, seconds, usual_interval
 
 
 def described_in(tiff: Any, folder: Path) -> Path | None:
@@ -18,7 +18,7 @@ def described_in(tiff: Any, folder: Path) -> Path | None:
     pointer = ElementTree.fromstring(tiff.ome_metadata).find("{*}BinaryOnly")
     if pointer is None:
         return None
-    if not (described := folder / pointer.attrib["MetadataFile"]).is_file():
+    if not (described := folder / pointer.get("MetadataFile", "")).is_file():
         raise RefusedError(
             f"it holds some planes of an image that {described.name} describes, and that file is "
             "missing. Keep them in one folder under their first names."
@@ -33,6 +33,12 @@ def open_companion(path: Path) -> Any:
     if (first := next(filter(Path.is_file, listed), None)) is None:
         raise RefusedError("none of the files that it lists is beside it. Keep them together.")
     return TiffFile(first, omexml=description, is_shaped=False)
+
+
+def child(element: Element, name: str) -> Element:
+    if (found := element.find(f"{{*}}{name}")) is None:
+        raise DamageError(f"its description lacks the element {name}")
+    return found
 
 
 def named_files(element: Element, folder: Path) -> list[Path]:
@@ -60,7 +66,7 @@ def images(tiff: Any) -> tuple[list[Element | None], list[Element]]:
 
 
 def spacing(image: Element) -> dict[str, float | None]:
-    pixels = image.findall("{*}Pixels")[0]
+    pixels = child(image, "Pixels")
     sizes = {
         axis: micrometres(
             pixels.get(f"PhysicalSize{axis}"), pixels.get(f"PhysicalSize{axis}Unit", "um")
@@ -68,7 +74,7 @@ def spacing(image: Element) -> dict[str, float | None]:
         for axis in "ZYX"
     }
     timed = [plane for plane in pixels.iterfind("{*}Plane[@DeltaT]") if _is_first_of_frame(plane)]
-    times = sorted(float(plane.attrib["DeltaT"]) for plane in timed)
+    times = sorted(number(plane.attrib["DeltaT"]) for plane in timed)
     clocked = usual_interval(times, timed[0].get("DeltaTUnit", "s")) if timed else None
     planned = seconds(pixels.get("TimeIncrement"), pixels.get("TimeIncrementUnit", "s"))
     return sizes | {"T": planned or clocked}

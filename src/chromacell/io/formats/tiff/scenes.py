@@ -30,6 +30,7 @@ from chromacell.io.formats.tiff.damage import require_whole
 _APERIO_JPEG_2000 = (COMPRESSION.APERIO_JP2000_YCBC, COMPRESSION.APERIO_JP2000_RGB)
 _STITCHED_BY_OPENSLIDE = ("philips", "trestle", "ventana")
 _XMP = 700
+_MAX_PAGES = 2**22
 
 
 class _Part(NamedTuple):
@@ -108,6 +109,11 @@ def _is_side_picture(tiff: Any, series: Any) -> bool:
 
 def _parts(tiff: Any, series: Any) -> Iterator[_Part]:
     """Split a series along the axes that count stage positions, or the fields of a mosaic."""
+    if len(series) > _MAX_PAGES:
+        raise RefusedError(
+            f"it declares {len(series):,} planes, and the limit is {_MAX_PAGES:,}. Check its "
+            "metadata, or cut it into parts."
+        )
     pages, shape = list(series), tuple(series.shape)
     letters = {"mmstack": "R", "ndtiff": "R", "lsm": "PM"}.get(series.kind, "")
     outer = shape[: len(shape) - series.keyframe.ndim]

@@ -17,7 +17,7 @@ from cachetools import LRUCache, cached
 from numpy.typing import NDArray
 from tifffile import PHOTOMETRIC
 
-from chromacell.io.errors import RefusedError
+from chromacell.io.errors import DamageError, RefusedError
 from chromacell.io.formats.stored import empty_glass, require_decodable, white_of
 from chromacell.io.lazy import LazyArray, Region, assemble, region_shape
 from chromacell.threads import map_threads
@@ -60,7 +60,7 @@ def _read_mapped(open_map: Any, dtype: np.dtype[Any], region: Region) -> NDArray
 
 def _require_bytes(file: Any, end: int) -> None:
     if end > file.size:
-        raise EOFError(f"{file.name} has {file.size} of at least {end} bytes")
+        raise DamageError(f"{file.name} has {file.size} of at least {end} bytes")
 
 
 class _Segments:
@@ -80,12 +80,14 @@ class _Segments:
         if [shape[at] for at in self.series_axes] != [key.shaped[at] for at in self.page_axes]:
             raise RefusedError("its pages are laid out in an unusual way. Convert it to OME-TIFF.")
         if len(pages) * key.size < math.prod(shape):
-            raise EOFError(f"only {len(pages)} of its pages are there")
+            raise DamageError(f"only {len(pages)} of its pages are there")
         rows, columns = key.tilelength or key.rowsperstrip, key.tilewidth or key.imagewidth
         self.chunk_shape = self._in_series((1, key.tiledepth, rows, columns, key.shaped[-1]))
         self.grid = tuple(
             math.ceil(n / side) for n, side in zip(shape, self.chunk_shape, strict=True)
         )
+        if math.prod(self.grid) > len(pages) * self.per_page:
+            raise DamageError("its tiles or strips do not cover it")
 
     def read(self, region: Region) -> NDArray[Any]:
         if region_shape(region) != self.shape:
@@ -142,9 +144,11 @@ def _locate(page: Any, count: int) -> _Page:
             "some of the planes that it lists are missing. If the image is spread over several "
             "files, keep them in one folder under their first names."
         )
-    offsets, lengths = np.array(page.dataoffsets, np.int64), np.array(page.databytecounts, np.int64)
-    if min(len(offsets), len(lengths)) < count or not (page.keyframe.is_tiled or offsets.any()):
-        raise EOFError("its list of tiles or strips is incomplete")
+    listed = [np.ravel(each)[:count] for each in (page.dataoffsets, page.databytecounts)]
+    is_whole = all(each.dtype.kind in "iu" and len(each) == count > 0 for each in listed)
+    if not (is_whole and (page.keyframe.is_tiled or listed[0].any())):
+        raise DamageError("its list of tiles or strips is incomplete")
+    offsets, lengths = (each.astype(np.int64) for each in listed)
     file = page.parent.filehandle
     _require_bytes(file, (offsets + lengths).max())
     return _Page(Path(file.path), offsets, lengths, page.jpegtables)
