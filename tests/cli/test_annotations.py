@@ -30,12 +30,23 @@ def pairs_of(folder, images, masks, given=None):
         ("Liver.png lung.png", "m/mask-liver.png m/mask-LUNG.png", "m"),
         ("t2.png t10.png", "m/seg002.png m/seg010.png", "m"),
         ("A01_raw.png B01_raw.png", "m/gt_A01.png m/gt_B01.png", "m"),
+        ("a_img.png b_img.png", "m/a_masks.png m/b_masks.png", "m"),
         ("day1/a.png day2/a.png", "m/day1/a.png m/day2/a.png", "m"),
     ],
 )
 def test_masks_pair_by_name_in_any_order(tmp_path, images, masks, folder):
     for given in (masks, " ".join(masks.split()[::-1]), folder):
         assert pairs_of(tmp_path, images, masks, given) == masks
+
+
+def test_cellposes_masks_are_told_from_what_else_it_leaves_beside_the_images(tmp_path):
+    others = ("a_flows.png", "a_outlines.png", "b_dP.png", "b_cp_output.png")
+    scenes.write_pictures(tmp_path, "a.png", "a_masks.png", "b.png", "b_cp_masks.png", *others)
+    pairs = pair_annotations(cc.find_images(tmp_path), [tmp_path], [tmp_path])
+    assert {image.stem: path.stem for image, path in pairs.items()} == {
+        "a": "a_masks",
+        "b": "b_cp_masks",
+    }
 
 
 def test_masks_pair_in_order_only_if_no_name_speaks_against_it(tmp_path):

@@ -15,6 +15,8 @@ from chromacell.io.images.source import ImageSource, stem_of
 from chromacell.io.shapes.containers import is_drawing
 
 _ADDED_WORDS = 3  # at most, around the image's name: a_cp_masks.png, mask of a.png
+_CELLPOSE_EXTRA = re.compile(r".+_(flows|dP|cp_output|cp_outlines|outlines_cp)")
+_WORD_FOR_IMAGE = re.compile(r"[ _-](img|image|raw)$", re.IGNORECASE)
 
 
 class Sidecar(NamedTuple):
@@ -101,7 +103,7 @@ def pair_annotations(
     images = [each for each in images if each.path not in masks]
     sidecars = [Sidecar(path) for path in listed]
     for folder in (path for path in annotations if path not in listed):
-        sidecars += sidecars_in(folder, lambda path: is_drawing(path) or is_image(path))
+        sidecars += sidecars_in(folder, _may_annotate)
     # Beside the images, only shapes are looked for: another picture is no mask.
     for folder in () if annotations else {image.path.parent for image in images}:
         sidecars += [Sidecar(path, folder.parts) for path in folder.iterdir() if is_drawing(path)]
@@ -134,6 +136,10 @@ def folded(name: str) -> str:
     return unicodedata.normalize("NFC", name).casefold()
 
 
+def _may_annotate(path: Path) -> bool:
+    return (is_drawing(path) or is_image(path)) and not _CELLPOSE_EXTRA.fullmatch(path.stem)
+
+
 def _pair_otherwise(
     images: Sequence[ImageSource], paths: list[Path], known: dict[ImageSource, Path], in_order: bool
 ) -> dict[ImageSource, Path]:
@@ -163,6 +169,7 @@ def _names_of(image: ImageSource) -> Iterator[tuple[int, str]]:
     for file in image.files if image.is_file_per_channel else [image.path]:
         yield from ((1, file.name), (3, stem_of(file)))
     yield 2, image.stem
+    yield 4, _WORD_FOR_IMAGE.sub("", image.stem)  # a_img.png goes with a_masks.png
 
 
 def _names_within(stem: str, most: int) -> Iterator[tuple[int, str]]:
@@ -178,7 +185,8 @@ def _names_within(stem: str, most: int) -> Iterator[tuple[int, str]]:
 def _fit(image: ImageSource, sidecar: Sidecar, added: int, rank: int) -> tuple[int, ...]:
     """Rate how well a file suits an image. Lower is better."""
     shared = _shared_folders(image, sidecar.path.absolute().parent.parts)
-    return added, -shared, len(sidecar.folders) != image.depth - 1, rank
+    is_unsaid = bool(added) and "mask" not in sidecar.path.name.casefold()
+    return added, -shared, len(sidecar.folders) != image.depth - 1, rank, is_unsaid
 
 
 def _shared_folders(image: ImageSource, folders: Sequence[str]) -> int:

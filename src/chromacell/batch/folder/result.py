@@ -61,6 +61,11 @@ class Result:
         return self.summary.get("unfamiliar_share")
 
     @property
+    def doubt(self) -> float:
+        """How much it needs a look: 1 if its cells cannot be right, else its unfamiliar share."""
+        return self.summary.get("doubt") or self.unfamiliar_share or 0.0
+
+    @property
     def notes(self) -> list[str]:
         if self.receipt is None:
             return []

@@ -63,14 +63,11 @@ class _Plan:
             raise EditsAtRiskError(folder.path, at_risk)
         self._keep_methods()
         folder.replace_entries(others | entries)
-        # Workers need no samples, which are most of a model's size.
-        light = {
-            method: replace(each, model=replace(each.model, samples=()))
-            for method, each in self._jobs.items()
-        }
         tile = job.settings.tile
         return [
-            Task.of(folder, entries[key], self._inputs[key].image, light[new.method], new, tile)
+            Task.of(
+                folder, entries[key], self._inputs[key].image, self._jobs[new.method], new, tile
+            )
             for key, new in self._wanted.items()
             if self._prepare(entries[key], new)
         ]

@@ -29,11 +29,11 @@ _FIGURES = {
 
 
 def render_report(folder: OutputFolder, results: Sequence[Result], notes: Sequence[str]) -> str:
-    """Show the images with the most unfamiliar pixels first, since those most need a look."""
+    """Show the images that most need a look first."""
     environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
     template = files(__package__).joinpath("page.html").read_text("utf-8")
     finished = [each for each in results if each.receipt]
-    finished.sort(key=lambda each: -(each.unfamiliar_share or 0))
+    finished.sort(key=lambda each: -each.doubt)
     return environment.from_string(template).render(
         title=folder.path.name,
         software=software(),

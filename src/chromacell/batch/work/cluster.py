@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable, Sequence
 from concurrent.futures import CancelledError
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from itertools import islice
 from threading import Condition
@@ -16,6 +17,7 @@ from chromacell.batch.work.task import Task, plain_error, work_on_file
 from chromacell.batch.work.workers import Outcome, Threads
 from chromacell.errors import InputError
 from chromacell.image import Box
+from chromacell.model.file import load_model
 
 _CONNECT_SECONDS = 10
 _POLL_SECONDS = 0.5
@@ -50,7 +52,7 @@ class Cluster(Threads):
             ) from None
 
     def files(self, tasks: Sequence[Task], slides_too: bool) -> Generator[Outcome, None, None]:
-        calls = (partial(_work_on_file, task, slides_too) for task in tasks)
+        calls = (partial(_work_on_file, _light(task), slides_too) for task in tasks)
         return self._in_order(calls, lambda: _FILES_AHEAD, "waiting")
 
     def blocks(
@@ -58,7 +60,8 @@ class Cluster(Threads):
     ) -> Generator[Block | None, None, None]:
         # Finished blocks wait in the workers' memory, so only a few are asked for ahead.
         threads = cached(TTLCache(1, ttl=5))(lambda: sum(self._client.nthreads().values()))
-        calls = (partial(_label, task, box) for box in boxes)
+        light = _light(task)
+        calls = (partial(_label, light, box) for box in boxes)
         for block in self._in_order(calls, lambda: min(3 * threads() + 2, _BLOCKS_AHEAD), None):
             if isinstance(block, Exception):
                 raise block
@@ -98,24 +101,38 @@ class Cluster(Threads):
             yield result
 
 
-def _work_on_file(task: Task, slides_too: bool) -> Outcome:
+def _light(task: Task) -> Task:
+    """Leave out the bulk of the model, which each worker reads once from the output folder."""
+    model = replace(task.job.model, samples=())
+    return replace(task, job=replace(task.job, model=model))
+
+
+def _whole(task: Task) -> Task:
     if not task.staging.is_dir():
-        return InputError("A worker cannot see the output folder. Put it on a shared file system.")
+        raise InputError("A worker cannot see the output folder. Put it on a shared file system.")
+    if not (task.receipt.is_of_this_version or task.receipt.proofread):
+        raise InputError(f"A worker does not run {task.receipt.made_by}. Install that on them all.")
+    return replace(task, job=replace(task.job, model=_model(task.model_copy)))
+
+
+def _work_on_file(task: Task, slides_too: bool) -> Outcome:
+    try:
+        task = _whole(task)
+    except Exception as error:
+        return plain_error(task, error)
     # dask cannot stop a task that has begun, but a run that ends removes its staging folder.
-    return _other_version(task) or work_on_file(task, slides_too, lambda: not task.staging.is_dir())
+    return work_on_file(task, slides_too, lambda: not task.staging.is_dir())
 
 
 def _label(task: Task, box: Box) -> Block | Exception:
     try:
-        return _other_version(task) or _labeller(task).label(box)
+        return _labeller(task).label(box)
     except Exception as error:
         return plain_error(task, error)
 
 
-def _other_version(task: Task) -> Exception | None:
-    if task.receipt.is_of_this_version or task.receipt.proofread:
-        return None
-    return InputError(f"A worker does not run {task.receipt.made_by}. Install that on all of them.")
+# A copy is named after its content, and what a model knows of its cells is worked out only once.
+_model = cached(TTLCache(4, ttl=3600), condition=Condition())(load_model)
 
 
 # Each worker opens the slide and takes its statistics itself, which gives all of them the same.
@@ -125,4 +142,4 @@ def _other_version(task: Task) -> Exception | None:
     condition=Condition(),
 )
 def _labeller(task: Task) -> Labeller:
-    return task.labeller()
+    return _whole(task).labeller()

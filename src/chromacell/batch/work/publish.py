@@ -82,7 +82,9 @@ class _Publisher:
             for share in _writing(write, labels):
                 yield start + (1 - start) * (done + share) / len(writers)
         thumbnail = write_picture(self._folder / OVERLAY, self._labeller, self._store, maps)
-        found = findings(self._labeller, self._rows, self._track_table, self._facts)
+        found = findings(
+            self._labeller, self._rows, self._track_table, self._facts, self._receipt.proofread
+        )
         return found | tables | {"thumbnail": thumbnail, "notes": found["notes"] + self._notes}
 
     def _stored(self) -> StoredCells:

@@ -20,12 +20,13 @@ def findings(
     rows: BlockStore,
     tracks: pd.DataFrame | None,
     facts: Sequence[dict[str, Any]],
+    is_proofread: bool,
 ) -> dict[str, Any]:
     """Give the fields of a receipt that the tables show, from its cells and its blocks' facts."""
     image = labeller.image
     row: dict[str, Any] = {}
     details: dict[str, Any] = {"columns": [], "breakdown": []}
-    if labeller.scene:
+    if isinstance(labeller.scene, Scene):
         row, details = _cell_summary(labeller, labeller.scene, rows)
     details["track_columns"] = [] if tracks is None else list(tracks)
     if tracks is not None:
@@ -42,7 +43,11 @@ def findings(
         row["z_step_um"] = image.spacing.get("Z")
     if "T" in image.spacing:
         row["frame_interval_s"] = image.spacing["T"]
-    notes = list(facts[0]["notes"])
+    # The last block tells if the cells cannot be right. Whoever proofread them knows better.
+    is_suspect = bool(facts[-1].get("suspect"))
+    last = facts[-1]["notes"][: -1 if is_suspect and is_proofread else None]
+    notes = list(dict.fromkeys([*(n for each in facts[:-1] for n in each["notes"]), *last]))
+    row["doubt"] = 1.0 if is_suspect and not is_proofread else share
     if share > _MOSTLY_UNFAMILIAR and not notes:
         notes.append(
             f"{share:.0%} of its pixels are unlike every sample. Check its overlay, and add "

@@ -50,6 +50,8 @@ class Task:
         The folder of its block stores.
     staging
         The folder in which its outputs wait until they are complete.
+    model_copy
+        The file in the output folder that holds the job's model.
     """
 
     entry: Entry
@@ -59,6 +61,7 @@ class Task:
     receipt: Receipt
     home: Path
     staging: Path
+    model_copy: Path
 
     @classmethod
     def of(
@@ -76,7 +79,8 @@ class Task:
         sizes = {name: options[name] for name in ("spacing", "assumed_spacing")}
         job = Job(method.model, method.setup, settings, **sizes)
         regions = shapes_from_data(options["regions"])
-        return cls(entry, image, job, regions, receipt, folder.home(entry), folder.staging)
+        places = folder.home(entry), folder.staging, folder.model_path(receipt.method)
+        return cls(entry, image, job, regions, receipt, *places)
 
     def labeller(self) -> Labeller:
         return Labeller(self.job, self.job.open(self.image), self.regions)

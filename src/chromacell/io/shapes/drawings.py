@@ -60,19 +60,41 @@ def read_shapes(path: PathLike, image: Image | None = None) -> Drawing:
     path = Path(path)
     require_content(path, MAX_DRAWING_BYTES)
     with reading(path):
-        rois, texts = unpack(path)
-        if rois:
-            return _foreign(imagej.read_rois(rois, image), {}, path, image)
-        try:
-            # QuPath writes NaN for a missing measurement, which only this parser takes.
-            documents = [json.loads(text.decode("utf-8-sig")) for text in texts]
-        except UnicodeDecodeError:
-            raise RefusedError("it is not GeoJSON in UTF-8, nor named .roi or .zip.") from None
-        features = [feature for each in documents for feature in geojson.features_of(each)]
-        if isinstance(documents[0], dict) and _OURS in documents[0]:
-            return _from_ours(documents[0][_OURS], features)
-        shapes = [shape for feature in features for shape in _from_qupath(feature)]
-        return _foreign(shapes, dict(map(geojson.classification, features)), path, image)
+        rois, features, header = _contents(path, image)
+        if header is not None:
+            return _from_ours(header, features)
+        shapes = _placed([*rois, *(s for each in features for s in _from_qupath(each))], image)
+        nameless = "unclassified" if any(shape.class_name for shape in shapes) else stem_of(path)
+        shapes = [
+            each if each.class_name else replace(each, class_name=nameless) for each in shapes
+        ]
+        return Drawing(shapes, _completed((), shapes, dict(map(geojson.classification, features))))
+
+
+def read_objects(path: Path, image: Image, nuclei: bool) -> list[Shape]:
+    """Load shapes that may each have a name of their own. `nuclei` stand in for QuPath's cells."""
+    require_content(path, MAX_DRAWING_BYTES)
+    with reading(path):
+        rois, features, header = _contents(path, image)
+        if header is not None:
+            return _from_ours(header, features).shapes
+        for feature in features if nuclei else ():
+            feature["geometry"] = feature.get("nucleusGeometry") or feature["geometry"]
+        return _placed([*rois, *(s for each in features for s in _from_qupath(each))], image)
+
+
+def _contents(path: Path, image: Image | None) -> tuple[list[Shape], list[geojson.Json], Any]:
+    """Give a file's ROIs, its GeoJSON features, and the header if it is one of ours."""
+    rois, texts = unpack(path)
+    if rois:
+        return imagej.read_rois(rois, image), [], None
+    try:
+        # QuPath writes NaN for a missing measurement, which only this parser takes.
+        documents = [json.loads(text.decode("utf-8-sig")) for text in texts]
+    except UnicodeDecodeError:
+        raise RefusedError("it is not GeoJSON in UTF-8, nor named .roi or .zip.") from None
+    features = [feature for each in documents for feature in geojson.features_of(each)]
+    return [], features, documents[0].get(_OURS) if isinstance(documents[0], dict) else None
 
 
 def _exact(shape: Shape) -> geojson.Json:
@@ -109,18 +131,12 @@ def _from_qupath(feature: geojson.Json) -> list[Shape]:
     return list(geojson.shapes_of(feature["geometry"], str(name or "")))
 
 
-def _foreign(
-    shapes: list[Shape], colors: dict[str, Any], path: Path, image: Image | None
-) -> Drawing:
-    nameless = "unclassified" if any(shape.class_name for shape in shapes) else stem_of(path)
-    shapes = [
-        shape if shape.class_name else replace(shape, class_name=nameless) for shape in shapes
-    ]
+def _placed(shapes: list[Shape], image: Image | None) -> list[Shape]:
     if image is not None and image.n_times > 1 and image.volume_shape[0] == 1:
         # ImageJ and QuPath take the planes of a plain stack for depths.
         for ring in (ring for shape in shapes for ring in (shape.vertices, *shape.holes)):
             ring[:, 0], ring[:, 1] = ring[:, 0] + ring[:, 1], 0
-    return Drawing(shapes, _completed((), shapes, colors))
+    return shapes
 
 
 def _completed(
