@@ -51,6 +51,15 @@ from .learning.train import train as train
 from .model.classes import PixelClass as PixelClass
 from .model.file import load_model as load_model
 from .model.model import Model as Model
+from .project.file import load_project as load_project
+from .project.file import save_project as save_project
+from .project.finding import review_cells as review_cells
+from .project.image import ProjectImage as ProjectImage
+from .project.project import Project as Project
+from .project.review import ReviewedCells as ReviewedCells
+from .project.run import run_project as run_project
+from .project.sources import locate_images as locate_images
+from .project.training import train_project as train_project
 from .shapes import Shape as Shape
 from .synthetic.examples import blood_smear as blood_smear
 from .tracking.tracks import Tracks as Tracks
