@@ -5,37 +5,40 @@ contributions:
   commands:
     - id: napari-chromacell.classify
       title: Classify from samples
-      python_name: chromacell._napari.classify.widget:ClassifyWidget
+      python_name: chromacell._napari.widgets.classify.widget:ClassifyWidget
     - id: napari-chromacell.inspect
       title: Inspect cells
-      python_name: chromacell._napari.inspect.widget:InspectWidget
+      python_name: chromacell._napari.widgets.inspect.widget:InspectWidget
     - id: napari-chromacell.batch
       title: Batch
-      python_name: chromacell._napari.batch.widget:BatchWidget
+      python_name: chromacell._napari.widgets.batch.widget:BatchWidget
     - id: napari-chromacell.hue
       title: Segment by hue
-      python_name: chromacell._napari.unsupervised.hue:HueWidget
+      python_name: chromacell._napari.widgets.unsupervised.hue:HueWidget
     - id: napari-chromacell.cluster
       title: Cluster colours
-      python_name: chromacell._napari.unsupervised.cluster:ClusterWidget
+      python_name: chromacell._napari.widgets.unsupervised.cluster:ClusterWidget
     - id: napari-chromacell.read_image
       title: Open an image with its channels, axes and pixel size
-      python_name: chromacell._napari.reader:image_reader
+      python_name: chromacell._napari.layers.files:image_reader
+    - id: napari-chromacell.read_project
+      title: Open a project, with its images and all the work on them
+      python_name: chromacell._napari.layers.files:project_reader
     - id: napari-chromacell.read_shapes
       title: Open shapes, QuPath GeoJSON or ImageJ ROIs
-      python_name: chromacell._napari.shape_files:shapes_reader
+      python_name: chromacell._napari.layers.files:shapes_reader
     - id: napari-chromacell.write_shapes
       title: Save shapes with their classes
-      python_name: chromacell._napari.shape_files:write_shapes_layer
+      python_name: chromacell._napari.layers.files:write_shapes_layer
     - id: napari-chromacell.smear
       title: Open a synthetic blood smear
-      python_name: chromacell._napari.sample_data:smear
+      python_name: chromacell._napari.layers.files:smear
     - id: napari-chromacell.stack
       title: Open a synthetic two-channel stack
-      python_name: chromacell._napari.sample_data:stack
+      python_name: chromacell._napari.layers.files:stack
     - id: napari-chromacell.immunohistochemistry
       title: Open an immunohistochemistry section
-      python_name: chromacell._napari.sample_data:immunohistochemistry
+      python_name: chromacell._napari.layers.files:immunohistochemistry
   widgets:
     - { command: napari-chromacell.classify, display_name: Classify from samples, tabify: true }
     - { command: napari-chromacell.inspect, display_name: Inspect cells, tabify: true }
@@ -53,6 +56,8 @@ contributions:
       ]
     - command: napari-chromacell.read_shapes
       filename_patterns: ["*.geojson", "*.geojson.gz", "*.roi", "*.zip"]
+    - command: napari-chromacell.read_project
+      filename_patterns: ["*.chromaproj"]
   writers:
     - command: napari-chromacell.write_shapes
       display_name: Shapes with their classes

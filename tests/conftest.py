@@ -16,7 +16,19 @@ def _examples_made_once():
 
 
 @pytest.fixture
-def viewer_model(qapp, _examples_made_once):
+def _workspaces(qapp, _examples_made_once, tmp_path_factory, monkeypatch):
+    """Keep drafts out of the user's own folder, and end all work with the test."""
+    from chromacell._napari import workspace
+
+    home = tmp_path_factory.mktemp("home")
+    monkeypatch.setattr("chromacell._napari.state.files.user_data_path", lambda *_, **__: home)
+    yield
+    for each in list(workspace._workspaces.values()):
+        each.close()
+
+
+@pytest.fixture
+def viewer_model(_workspaces):
     """A viewer with no window, which is enough for most widgets and ten times as quick."""
     import npe2
     from napari.components import ViewerModel
@@ -26,16 +38,20 @@ def viewer_model(qapp, _examples_made_once):
 
 
 @pytest.fixture
-def window(make_napari_viewer, qtbot, _examples_made_once):
-    """A real viewer on a laptop's screen, with the plugin registered."""
+def open_window(make_napari_viewer, qtbot, _workspaces):
+    """Start the window on a laptop's screen as ``chromacell`` does, and give its viewer."""
     import npe2
 
-    from chromacell._napari.panel import PLUGIN
+    from chromacell._napari import launch
+    from tests.napari_plugin.user import settle
 
-    viewer = make_napari_viewer(show=True)
-    plugins = npe2.PluginManager.instance()
-    if PLUGIN not in plugins:
-        plugins.register(PLUGIN)
-    viewer.window.resize(1366, 768)
-    qtbot.wait(100)
-    return viewer
+    def start(*paths, demo=False):
+        viewer = make_napari_viewer(show=True)
+        if launch.PLUGIN not in (plugins := npe2.PluginManager.instance()):
+            plugins.register(launch.PLUGIN)
+        viewer.window.resize(1366, 740)
+        qtbot.wait(50)
+        settle(launch.set_up(viewer, paths, demo))
+        return viewer
+
+    return start

@@ -1,19 +1,18 @@
 """How quickly "Inspect cells" answers with many cells. With no display, use ``xvfb-run -a``."""
 
 import statistics
-import time
+import tempfile
 from itertools import count
+from pathlib import Path
 
-import napari
 import numpy as np
-from qtpy.QtCore import Qt, QTimer
+from qtpy.QtCore import Qt
 
 import chromacell as cc
-from chromacell._napari.inspect.proof import Proof
-from chromacell._napari.panel import open_widget
 from chromacell.cells.measure.given import restore_cells
 from chromacell.cells.scene import Scene
-from tests.napari_plugin.user import choose, click, pause, wait_until
+from tests.benchmarks.window import laptop_window, timed
+from tests.napari_plugin.user import button, choose, click, pause, settle
 
 CELLS_ACROSS = (100, 317)
 PITCH = 12
@@ -36,37 +35,25 @@ def field_of_cells(across):
     return pixels, restore_cells(labels, scene)
 
 
-def time_an_action(widget, action):
-    """Give the milliseconds until all is redrawn, and the window's longest pause."""
-    ticks, timer = [time.perf_counter()], QTimer()
-    timer.timeout.connect(lambda: ticks.append(time.perf_counter()))
-    timer.start(2)
-    action()
-    wait_until(lambda: len(ticks) > 3 and not widget.busy)
-    done = len(ticks)
-    wait_until(lambda: len(ticks) > done + 1)
-    timer.stop()
-    return 1000 * (ticks[-1] - ticks[0]), 1000 * np.diff(ticks).max()
-
-
 def actions(widget):
     """List what a user does, each with the tab that it is done in."""
-    sheet, table, plot, turn = widget.desk.sheet, widget.table, widget.plot, count(1)
+    state, page, turn = widget.workspace.cells.table, widget.check, count(1)
+    table, plot = page.table, page.plot
     columns = ("area_px", "nc_ratio", "mean_intensity")
 
     def column():
         return columns[next(turn) % len(columns)]
 
     def half():
-        return np.random.default_rng(next(turn)).random(len(sheet.table)) < 0.5
+        return np.random.default_rng(next(turn)).random(len(state.table)) < 0.5
 
     def scroll(view):
         bar = view.verticalScrollBar()
         bar.setValue(next(turn) * 7919 % bar.maximum())
 
     def reject():
-        sheet.pick([next(turn)])
-        click(widget.tools.buttons["Reject"])
+        state.pick([next(turn)])
+        button(widget, "Reject").click()
 
     yield (
         "Sort",
@@ -75,14 +62,14 @@ def actions(widget):
     )
     yield "Scroll", table, lambda: scroll(table)
     yield "Go to a row's cell", table, table.step
-    widget.session.viewer.reset_view()
-    yield "Select half of the cells", table, lambda: sheet.select(half())
-    yield "Filter", table, lambda: sheet.filter(half())
-    click(widget.bar.all_button)
-    yield "Colour by a column", table, lambda: sheet.color_by(column())
-    yield "Histogram", plot, lambda: choose(plot.x_column, column())
-    yield "Scatter plot", plot, lambda: choose(plot.y_column, column())
-    yield "A page of the gallery", widget.gallery, lambda: scroll(widget.gallery)
+    widget.workspace.canvas.viewer.reset_view()
+    yield "Select half of the cells", table, lambda: state.select(half())
+    yield "Filter", table, lambda: state.show_only(half())
+    click(widget, "All")
+    yield "Colour by a column", table, lambda: state.color_by(column())
+    yield "Histogram", plot, lambda: choose(widget, plot.x_column, column())
+    yield "Scatter plot", plot, lambda: choose(widget, plot.y_column, column())
+    yield "A page of the gallery", page.gallery, lambda: scroll(page.gallery)
     yield "Reject a cell", table, reject
 
 
@@ -90,19 +77,22 @@ def main():
     print("| Cells | Action | Done after (ms) | Longest pause (ms) |\n|---|---|---|---|")
     for across in CELLS_ACROSS:
         pixels, cells = field_of_cells(across)
-        viewer = napari.Viewer()
-        viewer.window.resize(1366, 768)
-        viewer.add_image(pixels)
-        widget = open_widget(viewer, "Inspect cells")
-        widget.desk.adopt(widget.session.source, Proof.of(cells))
-        for name, tab, action in actions(widget):
-            widget.tabs.setCurrentWidget(tab)
-            pause(0.2)
-            wait_until(lambda widget=widget: not widget.busy)
-            times = [time_an_action(widget, action) for _ in range(REPEATS)]
-            total, longest = map(statistics.median, zip(*times, strict=True))
-            print(f"| {across**2:,} | {name} | {total:.0f} | {longest:.0f} |")
-        viewer.close()
+        with (
+            laptop_window("Inspect cells") as (viewer, widget),
+            tempfile.TemporaryDirectory() as folder,
+        ):
+            viewer.add_image(pixels)
+            click(widget, "3 Check")
+            cc.save_cells(saved := Path(folder, "field.cells.npz"), cells)
+            widget.workspace.cells.open(saved)
+            settle(widget)
+            for name, tab, action in actions(widget):
+                widget.check.tabs.setCurrentWidget(tab)
+                pause(0.2)
+                settle(widget)
+                times = [timed(widget, action) for _ in range(REPEATS)]
+                total, longest = map(statistics.median, zip(*times, strict=True))
+                print(f"| {across**2:,} | {name} | {1000 * total:.0f} | {1000 * longest:.0f} |")
 
 
 if __name__ == "__main__":

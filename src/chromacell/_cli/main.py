@@ -36,7 +36,7 @@ COMMANDS: dict[str, type[Command]] = {
 
 _DESCRIPTION = (
     "Turn a few shapes drawn on a cell image into labelled, measured cells. With no command, it "
-    "opens napari with the plugin docked, and any images that are given. "
+    "opens napari with the plugin docked, and any images or project given. "
     "--version shows the version."
 )
 _CONFIG = (tyro.conf.OmitArgPrefixes,)

@@ -1,4 +1,4 @@
-"""``chromacell view``, which is also the command with no arguments, or with only images."""
+"""``chromacell view``, which is also the command with no arguments, or with only paths."""
 
 import os
 import subprocess
@@ -23,7 +23,7 @@ class View(Command):
     Parameters
     ----------
     images
-        Images to open.
+        Images, folders of them, or a project to open. A model or drawings may come too.
     """
 
     images: Positional[tuple[Path, ...]] = ()

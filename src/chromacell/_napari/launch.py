@@ -2,13 +2,13 @@
 
 import os
 from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
 
 import napari
 from qtpy.QtWidgets import QApplication
 
-from chromacell._napari.classify.widget import NAME, ClassifyWidget
-from chromacell._napari.panel import PLUGIN, open_widget
-from chromacell._napari.reader import open_images
+from chromacell._napari.layers.files import FIRST_WIDGET, PLUGIN
 
 
 def open_window(paths: Sequence[str | os.PathLike[str]] = (), demo: bool = False) -> None:
@@ -17,7 +17,7 @@ def open_window(paths: Sequence[str | os.PathLike[str]] = (), demo: bool = False
     Parameters
     ----------
     paths
-        Images to open. One that cannot be read is named in the window.
+        A project, images or folders to open. One that cannot be read is named in the window.
     demo
         Start with the synthetic smear and its shapes, trained and overlaid.
     """
@@ -38,10 +38,9 @@ def _make_room(viewer: napari.Viewer) -> None:
 
 def set_up(
     viewer: napari.Viewer, paths: Sequence[str | os.PathLike[str]] = (), demo: bool = False
-) -> ClassifyWidget:
-    widget: ClassifyWidget = open_widget(viewer, NAME)
+) -> Any:
+    _, widget = viewer.window.add_plugin_dock_widget(PLUGIN, FIRST_WIDGET)
     if demo:
         viewer.open_sample(PLUGIN, "smear")
-    with widget.explaining():
-        open_images(viewer, [os.fspath(path) for path in paths])
+    widget.open(list(map(Path, paths)))
     return widget

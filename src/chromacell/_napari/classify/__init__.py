@@ -1,1 +1,0 @@
-"""The widget "Classify from samples", with the drawing and learning behind it."""

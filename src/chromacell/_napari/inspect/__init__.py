@@ -1,1 +1,0 @@
-"""The widget "Inspect cells": find, check, correct, type and export cells."""

@@ -1,0 +1,1 @@
+"""The state as napari layers, and what the user does to those."""

@@ -1,0 +1,1 @@
+"""What the window knows and works on. It needs neither Qt nor napari."""

@@ -1,0 +1,1 @@
+"""The dock widgets. Each shows the state, and none knows another."""

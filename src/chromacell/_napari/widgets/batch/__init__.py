@@ -1,0 +1,1 @@
+"""The widget "Batch": the step Run."""

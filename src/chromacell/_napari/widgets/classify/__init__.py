@@ -1,0 +1,1 @@
+"""The widget "Classify from samples": the step Draw."""

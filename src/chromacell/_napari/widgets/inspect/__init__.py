@@ -1,0 +1,1 @@
+"""The widget "Inspect cells": the steps Cells and Check."""
