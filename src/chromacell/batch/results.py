@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -32,7 +32,9 @@ from chromacell.io.images.read import read
 from chromacell.model.file import load_model
 from chromacell.model.model import Model
 from chromacell.steps import finish
-from chromacell.tracking.tracks import Tracks, track_cells
+
+if TYPE_CHECKING:
+    from chromacell.tracking.tracks import Tracks
 
 __all__ = ["EditsAtRiskError", "Reopened", "Result", "Results"]
 
@@ -79,8 +81,10 @@ class Reopened:
     _stored: StoredCells | None = field(default=None, repr=False)
 
     @cached_property
-    def tracks(self) -> Tracks:
+    def tracks(self) -> "Tracks":
         """A film's tracks with their saved edits, from its cells as they stand at the first use."""
+        from chromacell.tracking.tracks import track_cells
+
         if self.cells:
             tracks = track_cells(self.cells)
         elif self._stored:
@@ -165,7 +169,7 @@ class Results:
         cells: Cells | None = None,
         *,
         named: Mapping[int, str] | None = None,
-        tracks: Tracks | Sequence[Mapping[str, Any]] | None = None,
+        tracks: "Tracks | Sequence[Mapping[str, Any]] | None" = None,
     ) -> Result:
         """Put proofread cells or tracks in the place of an image's own, in every file.
 
@@ -188,7 +192,9 @@ class Results:
                 raise InputError(f"{result.file} was segmented again meanwhile. Open it again.")
             edited = replace(receipt, proofread=True, checksum=checksum(*result.image.files))
             if tracks is not None:
-                links = tracks.to_data() if isinstance(tracks, Tracks) else list(map(dict, tracks))
+                links = (
+                    list(map(dict, tracks)) if isinstance(tracks, Sequence) else tracks.to_data()
+                )
                 shown = receipt.presentation | {"track": True}
                 edited = replace(edited, links=links, presentation=shown)
             task = self._task(result, edited)

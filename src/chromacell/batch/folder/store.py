@@ -1,8 +1,9 @@
 """The finished blocks of an image, a file each. A stopped run resumes from them."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache, partial
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
@@ -14,14 +15,23 @@ from numpy.typing import DTypeLike, NDArray
 from chromacell.atomic import PARTIAL_PREFIX, atomic_path
 from chromacell.errors import InputError
 from chromacell.image import Box, Image, Triple
-from chromacell.io.lazy import LazyArray, assemble, rearranged
+from chromacell.io.labels.tiles import (
+    TILE,
+    ReadyTiles,
+    TileRows,
+    decode_tiles,
+    empty_tiles,
+    encode_tiles,
+    in_rows,
+)
+from chromacell.io.lazy import LazyArray, Region, assemble, rearranged, region_shape, regions
 
 Corner: TypeAlias = tuple[int, ...]
 """The t, z, y and x at which a block starts."""
 
 Rows: TypeAlias = dict[str, NDArray[Any]]
 
-_ROW = "row "
+_ROW, _TILED = "row ", "tiles of "
 
 
 class Packed(NamedTuple):
@@ -39,6 +49,19 @@ def pack(array: NDArray[Any]) -> Packed:
     else:
         pieces = [array.tobytes()]
     return Packed(array.dtype.str, array.shape, pieces)
+
+
+def pack_levels(name: str, volume: NDArray[Any], block_shape: Triple) -> dict[str, Packed]:
+    """Pack a block of a slide as the tiles of its TIFF, at each level where it fills whole ones.
+
+    They are then compressed once, and only copied into the file.
+    """
+    levels: dict[str, Packed] = {}
+    while not np.mod(block_shape[1:], TILE << len(levels)).any():
+        tiles = list(chain.from_iterable(encode_tiles(volume[0])))
+        levels[_level(name, len(levels))] = Packed(_TILED + volume.dtype.str, volume.shape, tiles)
+        volume = np.ascontiguousarray(volume[:, ::2, ::2])
+    return levels or {name: pack(volume)}
 
 
 def pack_rows(rows: Mapping[str, NDArray[Any]]) -> dict[str, Packed]:
@@ -73,7 +96,8 @@ class BlockStore:
             bounds = [end, *(end := end + len(piece) for piece in packed.pieces)]
             layout[name] = packed.dtype, packed.shape, bounds
         with atomic_path(_path(self.folder, at)) as scratch, scratch.open("wb") as file:
-            file.write(orjson.dumps({"facts": facts, "arrays": layout}) + b"\n")
+            header = {"facts": facts, "arrays": layout}
+            file.write(orjson.dumps(header, option=orjson.OPT_SERIALIZE_NUMPY) + b"\n")
             file.writelines(piece for packed in arrays.values() for piece in packed.pieces)
 
     def write_rows(self, parts: Iterable[Rows]) -> None:
@@ -95,6 +119,8 @@ class BlockStore:
     def read(self, at: Corner, name: str, plane: int = 0) -> NDArray[Any]:
         """Read an array, or one plane of a (z, y, x) map."""
         dtype, shape, bounds = self._header(at)["arrays"][name]
+        if dtype.startswith(_TILED):
+            return decode_tiles(self._tiles(at, name), shape[1:], dtype.removeprefix(_TILED))
         content: bytes | bytearray = self._bytes(at, *bounds[plane : plane + 2])
         if len(shape) == 3:
             content, shape = imagecodecs.zstd_decode(content), shape[1:]
@@ -133,19 +159,48 @@ class BlockStore:
 
     def labels(self, name: str, image: Image, dtype: DTypeLike) -> LazyArray:
         """View a map with the image's label axes. It is 0 in blocks that were left out."""
+        grid = self._grid(name, image, dtype)
+        return rearranged(grid, ["TZYX".index(axis) for axis in image.label_axes])
+
+    def ready_tiles(self, name: str, image: Image, dtype: DTypeLike) -> ReadyTiles | None:
+        """Give what `pack_levels` made of a map, if it was packed so."""
+        present = set(self.corners())
+        arrays, (_, *block) = self._header(min(present))["arrays"], self.block_shape(image)
+        if not arrays[name][0].startswith(_TILED):
+            return None
+
+        def tiles(level: int, region: Region) -> TileRows:
+            if (at := (0, 0, region[0].start, region[1].start)) in present:
+                return self._tiles(at, _level(name, level))
+            return empty_tiles(_halved(region_shape(region), level), dtype)
+
+        sides, count = image.volume_shape[1:], sum(_level(name, n) in arrays for n in range(8))
+        levels = [
+            in_rows(map(partial(tiles, level), regions(sides, block)), -(-sides[1] // block[1]))
+            for level in range(count)
+        ]
+        return ReadyTiles(levels, self._grid(name, image, dtype, count - 1))
+
+    def _grid(self, name: str, image: Image, dtype: DTypeLike, level: int = 0) -> LazyArray:
         present = set(self.corners())
         depth, height, width = self.block_shape(image)
+        chunk = (1, 1, *_halved((height, width), level))
 
         def plane(position: tuple[int, ...]) -> NDArray[Any]:
             t, z, row, column = position
             at = (t, z - z % depth, row * height, column * width)
             if at not in present:
-                return np.zeros((1, 1, height, width), dtype)
-            return self.read(at, name, z % depth)[None, None]
+                return np.zeros(chunk, dtype)
+            return self.read(at, _level(name, level), z % depth)[None, None]
 
-        read = partial(assemble, (1, 1, height, width), dtype, plane)
-        grid = LazyArray((image.n_times, *image.volume_shape), dtype, read)
-        return rearranged(grid, ["TZYX".index(axis) for axis in image.label_axes])
+        shape = (image.n_times, image.volume_shape[0], *_halved(image.volume_shape[1:], level))
+        return LazyArray(shape, dtype, partial(assemble, chunk, dtype, plane))
+
+    def _tiles(self, at: Corner, name: str) -> TileRows:
+        _, shape, bounds = self._header(at)["arrays"][name]
+        content, across = self._bytes(at, bounds[0], bounds[-1]), -(-shape[2] // TILE)
+        tiles = [content[start - bounds[0] : stop - bounds[0]] for start, stop in pairwise(bounds)]
+        return [tiles[first : first + across] for first in range(0, len(tiles), across)]
 
     def _bytes(self, at: Corner, start: int, stop: int) -> bytes:
         with _path(self.folder, at).open("rb") as file:
@@ -173,6 +228,14 @@ def row_count(rows: Rows) -> int:
 
 def _joined(parts: list[Rows]) -> Rows:
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+
+def _level(name: str, level: int) -> str:
+    return f"{name}/{level}" if level else name
+
+
+def _halved(sides: Sequence[int], times: int) -> list[int]:
+    return [-(-side >> times) for side in sides]
 
 
 def _path(folder: Path, at: Corner) -> Path:

@@ -18,7 +18,6 @@ from chromacell.io.errors import PathLike, about, naming
 from chromacell.io.images.source import ImageSource
 from chromacell.io.pairing import folded, pair_by_name, sidecars_in
 from chromacell.io.shapes.containers import is_drawing
-from chromacell.io.shapes.drawings import read_shapes
 from chromacell.shapes import Shape
 from chromacell.threads import map_threads
 
@@ -120,6 +119,8 @@ def _parts(path: Path) -> tuple[str, ...]:
 
 
 def _read_regions(path: Path) -> tuple[Shape, ...]:
+    from chromacell.io.shapes.drawings import read_shapes
+
     shapes = read_shapes(path).shapes
     with about(path):
         if not shapes:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Generator
 from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -25,13 +25,15 @@ from chromacell.batch.work.tracked import mended_labels, track_numbers, tracking
 from chromacell.cells.measure.regions import in_regions
 from chromacell.cells.measure.spots import nuclei_of
 from chromacell.image import Array, Image
+from chromacell.io.labels import ome_tiff
 from chromacell.io.labels.challenge import write_challenge
 from chromacell.io.labels.grid import label_grid
 from chromacell.io.labels.write import write_labels
 from chromacell.io.lazy import LazyArray, Region, region_shape
-from chromacell.io.shapes.qupath import Legend, write_cell_objects
 from chromacell.steps import relay
-from chromacell.tracking.tracks import Tracks
+
+if TYPE_CHECKING:
+    from chromacell.tracking.tracks import Tracks
 
 LABEL_SUFFIXES = {"tiff": "ome.tif", "zarr": "ome.zarr"}
 OVERLAY, QUPATH, CHALLENGE = "overlay.jpg", "cells.geojson", "ctc"
@@ -119,9 +121,7 @@ class _Publisher:
     def _writers(self, maps: dict[str, Array]) -> list[tuple[_Writer, Array]]:
         settings, writers = self._job.settings, list[tuple[_Writer, Array]]()
         for name, labels in maps.items():
-            path = self._folder / f"{name}.{LABEL_SUFFIXES[settings.format]}"
-            legend = self._job.model.classes if name == "classes" else ()
-            writers.append((partial(write_labels, path, image=self._image, classes=legend), labels))
+            writers.append((partial(self._write_labels, name), labels))
         if self._tracks and settings.ctc:
             masks, lineage = self._tracks.challenge_format()
             writers.append((partial(self._write_challenge, lineage), masks))
@@ -129,10 +129,22 @@ class _Publisher:
             writers.append((self._write_qupath, maps["cells"]))
         return writers
 
+    def _write_labels(self, name: str, labels: Array) -> None:
+        image, kind = self._image, self._job.settings.format
+        path, legend = self._folder / f"{name}.{LABEL_SUFFIXES[kind]}", self._job.model.classes
+        if name != "classes":
+            write_labels(path, labels, image)
+        elif kind == "tiff" and (ready := self._store.ready_tiles(name, image, np.uint8)):
+            ome_tiff.write(path, label_grid(labels, image), legend, ready)
+        else:
+            write_labels(path, labels, image, classes=legend)
+
     def _write_challenge(self, lineage: pd.DataFrame, masks: Array) -> None:
         write_challenge(self._folder / CHALLENGE, Image(masks, self._image.label_axes), lineage)
 
     def _write_qupath(self, labels: Array) -> None:
+        from chromacell.io.shapes.qupath import Legend, write_cell_objects
+
         stored, image = self._stored(), self._image
         scene = stored.scene_with(None)
         cells, parts = (label_grid(each, image).data for each in (labels, stored.parts))

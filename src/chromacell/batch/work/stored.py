@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -17,8 +17,10 @@ from chromacell.cells.result import Cells
 from chromacell.cells.review.types import CellTypes, typed
 from chromacell.cells.scene import Scene
 from chromacell.image import Image
-from chromacell.io.shapes.qupath import RowFinder
 from chromacell.model.tiles import tile_boxes
+
+if TYPE_CHECKING:
+    from chromacell.io.shapes.qupath import RowFinder
 
 _ROWS_AT_ONCE = 20_000
 
@@ -82,7 +84,7 @@ def store_table(store: BlockStore, table: pd.DataFrame) -> None:
     store.write_rows(as_rows(table.iloc[start : start + _ROWS_AT_ONCE]) for start in starts)
 
 
-def row_finder(store: BlockStore) -> RowFinder:
+def row_finder(store: BlockStore) -> "RowFinder":
     """Look cells up in a store, reading only the blocks that hold their rows."""
     listed = ((at, store.rows_at(at).get("label", ())) for at in store.corners())
     spans = {at: (np.min(labels), np.max(labels)) for at, labels in listed if len(labels)}

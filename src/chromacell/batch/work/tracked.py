@@ -3,7 +3,7 @@
 from collections.abc import Callable, Generator
 from functools import partial
 from threading import Condition
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -14,8 +14,9 @@ from chromacell.batch.work.stored import StoredCells
 from chromacell.errors import InputError
 from chromacell.image import Image
 from chromacell.io.lazy import LazyArray, assemble, rearranged
-from chromacell.tracking.measuring import FoundCells
-from chromacell.tracking.tracks import Tracks, tracking_cells
+
+if TYPE_CHECKING:
+    from chromacell.tracking.tracks import Tracks
 
 
 def require_film(image: Image) -> None:
@@ -26,15 +27,18 @@ def require_film(image: Image) -> None:
         )
 
 
-def tracking(stored: StoredCells) -> Generator[float, None, Tracks]:
+def tracking(stored: StoredCells) -> Generator[float, None, "Tracks"]:
+    from chromacell.tracking.measuring import FoundCells
+    from chromacell.tracking.tracks import tracking_cells
+
     return tracking_cells(FoundCells(stored.labels, stored.scene, stored.parts, stored.table))
 
 
-def track_numbers(tracks: Tracks, image: Image) -> LazyArray:
+def track_numbers(tracks: "Tracks", image: Image) -> LazyArray:
     return _by_frame(tracks.frame, image, int(tracks.table["track"].to_numpy().max(initial=0)))
 
 
-def mended_labels(tracks: Tracks, image: Image) -> LazyArray:
+def mended_labels(tracks: "Tracks", image: Image) -> LazyArray:
     """View the cells as tracking has mended them, with the labels that their rows have."""
     labels, numbers = (tracks.cells[name].to_numpy() for name in ("label", "track"))
     rows: Any = tracks.cells.groupby("time").indices

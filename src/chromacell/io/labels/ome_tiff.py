@@ -2,13 +2,10 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from functools import cache
-from itertools import chain, islice
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
-import imagecodecs
-import numpy as np
 from numpy.typing import NDArray
 from tifffile import TiffWriter
 
@@ -17,14 +14,17 @@ from chromacell.image import GRID_AXES
 from chromacell.io.formats.marks import LABELS_SOFTWARE
 from chromacell.io.labels.grid import LabelGrid
 from chromacell.io.labels.pyramid import BLOCK, Pyramid, label_pyramid
+from chromacell.io.labels.tiles import TILE, ReadyTiles, compressed, encode_tiles, in_rows
 from chromacell.io.lazy import Region, rearranged
 from chromacell.model.classes import PixelClass
 
-_TILE, _STRIP = 512, 128
+_STRIP = 128
 _CLASSIC_TIFF_BYTES = 2 << 30  # with its pyramid, still under 4 GiB if nothing compresses
 
 
-def write(path: Path, grid: LabelGrid, classes: Sequence[PixelClass]) -> None:
+def write(
+    path: Path, grid: LabelGrid, classes: Sequence[PixelClass], ready: ReadyTiles | None = None
+) -> None:
     # Planes keep the order that the labels have them in, be it TZ or ZT.
     leading = sorted("TZ", key=grid.axes.find)
     labels = rearranged(grid.data, [GRID_AXES.index(axis) for axis in (*leading, *"YX")])
@@ -37,12 +37,18 @@ def write(path: Path, grid: LabelGrid, classes: Sequence[PixelClass]) -> None:
         TiffWriter(scratch, bigtiff=labels.nbytes > _CLASSIC_TIFF_BYTES, ome=True) as tiff,
     ):
         is_tiled = len(pyramid.shapes) > 1
-        layout: dict[str, Any] = {"tile": (_TILE, _TILE)} if is_tiled else {"rowsperstrip": _STRIP}
+        layout: dict[str, Any] = {"tile": (TILE, TILE)} if is_tiled else {"rowsperstrip": _STRIP}
+        if ready:
+            pyramid.start_after(len(ready.levels) - 1, ready.coarsest)
         for level, shape in enumerate(pyramid.shapes):
+            if ready and level < len(ready.levels):
+                segments = ready.levels[level]
+            elif is_tiled:
+                segments = _tiles(pyramid, level)
+            else:
+                segments = chain.from_iterable(pyramid.map(0, _strips))
             tiff.write(
-                _tiles(pyramid, level)
-                if is_tiled
-                else chain.from_iterable(pyramid.map(0, _strips)),
+                segments,
                 shape=shape,
                 dtype=pyramid.dtype,
                 compression="zlib",
@@ -78,35 +84,9 @@ def _resolution(grid: LabelGrid, level: int) -> dict[str, Any]:
 
 def _strips(region: Region, block: NDArray[Any]) -> list[bytes]:
     plane = block[0, 0]
-    return [_compressed(plane[y : y + _STRIP]) for y in range(0, len(plane), _STRIP)]
+    return [compressed(plane[y : y + _STRIP]) for y in range(0, len(plane), _STRIP)]
 
 
 def _tiles(pyramid: Pyramid, level: int) -> Iterator[bytes]:
-    """Put the compressed tiles of each band of blocks in TIFF's order, row by row."""
-    blocks = pyramid.map(level, _tiles_of_block)
-    while band := list(islice(blocks, math.ceil(pyramid.shapes[level][3] / BLOCK))):
-        for row in zip(*band, strict=True):
-            yield from chain.from_iterable(row)
-
-
-def _tiles_of_block(region: Region, block: NDArray[Any]) -> list[list[bytes]]:
-    plane = block[0, 0]
-    rows, columns = (range(0, size, _TILE) for size in plane.shape)
-    return [[_tile(plane[y : y + _TILE, x : x + _TILE]) for x in columns] for y in rows]
-
-
-def _tile(pixels: NDArray[Any]) -> bytes:
-    if not pixels.any():
-        return _empty_tile(pixels.dtype)
-    tile = np.zeros((_TILE, _TILE), pixels.dtype)
-    tile[: pixels.shape[0], : pixels.shape[1]] = pixels
-    return _compressed(tile)
-
-
-@cache
-def _empty_tile(dtype: np.dtype[Any]) -> bytes:
-    return _compressed(np.zeros((_TILE, _TILE), dtype))
-
-
-def _compressed(pixels: NDArray[Any]) -> bytes:
-    return bytes(imagecodecs.zlibng_encode(pixels.tobytes(), level=2))
+    blocks = pyramid.map(level, lambda _, block: encode_tiles(block[0, 0]))
+    return in_rows(blocks, math.ceil(pyramid.shapes[level][3] / BLOCK))

@@ -40,12 +40,12 @@ class Pyramid:
     def __init__(self, labels: LazyArray, spool: IO[bytes]) -> None:
         self.dtype = _storable(labels.dtype)
         self.shapes = [labels.shape]
-        while max(labels.shape[2:]) > _LARGEST_FLAT and max(self.shapes[-1][2:]) > _COARSEST:
+        while has_pyramid(labels.shape) and max(self.shapes[-1][2:]) > _COARSEST:
             t, z, y, x = self.shapes[-1]
             self.shapes.append((t, z, (y + 1) // 2, (x + 1) // 2))
         # Labels with no pyramid are narrow enough to be taken in whole rows.
         self._block = (1, 1, BLOCK, BLOCK if len(self.shapes) > 1 else _LARGEST_FLAT)
-        self._labels = labels
+        self._labels, self._first = labels, 0
         self._spool = spool
         self._lock = threading.Lock()
         self._pieces: dict[tuple[int, ...], tuple[int, int, tuple[int, ...]]] = {}
@@ -66,13 +66,23 @@ class Pyramid:
         self._running = map_threads(work, regions(self.shapes[level], self._block))
         return self._running
 
+    def start_after(self, level: int, labels: LazyArray) -> None:
+        """Leave out the levels up to this one, whose labels are given."""
+
+        def halved(region: Region) -> NDArray[Any]:
+            finer = (slice(2 * along.start, 2 * along.stop) for along in region[2:])
+            return labels[*region[:2], *finer][..., ::2, ::2]
+
+        self._first = level + 1
+        self._labels = LazyArray(self.shapes[self._first], labels.dtype, halved)
+
     def close(self) -> None:
         """Wait for the threads, so that none writes after a failure has been cleaned up."""
         if self._running is not None:
             self._running.close()
 
     def _read(self, level: int, region: Region) -> NDArray[Any]:
-        if level > 0:
+        if level > self._first:
             piece_shape = (1, 1, BLOCK // 2, BLOCK // 2)
             return assemble(piece_shape, self.dtype, partial(self._take, level), region)
         block = self._labels[region]
@@ -94,6 +104,10 @@ class Pyramid:
             self._spool.seek(offset)
             packed = self._spool.read(length)
         return np.frombuffer(imagecodecs.lz4_decode(packed, header=True), self.dtype).reshape(shape)
+
+
+def has_pyramid(shape: tuple[int, ...]) -> bool:
+    return max(shape[-2:]) > _LARGEST_FLAT
 
 
 @contextmanager

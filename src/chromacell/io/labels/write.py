@@ -38,9 +38,12 @@ def write_labels(
     path = Path(path)
     grid = label_grid(labels, image, axes, spacing)
     if path.suffix.lower() in (".tif", ".tiff", ".btf"):
-        from chromacell.io.labels.ome_tiff import write
+        from chromacell.io.labels import ome_tiff
+
+        ome_tiff.write(path, grid, classes)
     elif path.suffix.lower() == ".zarr":
-        from chromacell.io.labels.ome_zarr import write
+        from chromacell.io.labels import ome_zarr
+
+        ome_zarr.write(path, grid, classes)
     else:
         raise InputError(f"Cannot write labels to {path}. End the name in .ome.tif or .ome.zarr.")
-    write(path, grid, classes)

@@ -26,6 +26,7 @@ CACHE_BYTES = 192 << 20
 
 _BATCH_BYTES = 1 << 20
 _TILES_PROBED = 8
+_RECENT = LRUCache[Any, Any](CACHE_BYTES, lambda chunk: chunk.nbytes)
 
 
 class _Page(NamedTuple):
@@ -91,7 +92,10 @@ class _Segments:
 
     def read(self, region: Region) -> NDArray[Any]:
         if region_shape(region) != self.shape:
-            return assemble(self.chunk_shape, self.dtype, partial(_recent_chunk, self), region)
+            sides = zip(region, self.chunk_shape, self.shape, strict=True)
+            is_cut = any(at.start % n or (at.stop % n and at.stop < end) for at, n, end in sides)
+            chunk = _recent_chunk if is_cut else _passing_chunk
+            return assemble(self.chunk_shape, self.dtype, partial(chunk, self), region)
         # No chunk of a whole image is needed twice, so all threads decode and none is kept.
         pixels, count = np.empty(self.shape, self.dtype), math.prod(self.grid)
         size = max(_BATCH_BYTES // (math.prod(self.chunk_shape) * self.dtype.itemsize), 1)
@@ -155,6 +159,12 @@ def _locate(page: Any, count: int) -> _Page:
 
 
 # Boxes with halos overlap, and all boxes of a row share its strips: decode each only once.
-@cached(LRUCache(CACHE_BYTES, lambda chunk: chunk.nbytes), condition=threading.Condition())
+@cached(_RECENT, condition=threading.Condition())
 def _recent_chunk(segments: _Segments, position: tuple[int, ...]) -> NDArray[Any]:
     return segments.chunk(int(np.ravel_multi_index(position, segments.grid)))
+
+
+def _passing_chunk(segments: _Segments, position: tuple[int, ...]) -> NDArray[Any]:
+    """Give a chunk that no other box is likely to need. Keeping it would cost a third more."""
+    is_kept = (segments, position) in _RECENT
+    return (_recent_chunk if is_kept else _recent_chunk.__wrapped__)(segments, position)
