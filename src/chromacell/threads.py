@@ -14,7 +14,8 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _POOL_NAME = "chromacell-pool"
-_BLAS_LOCK = threading.RLock()  # the limit holds for the whole process
+_BLAS_LOCK = threading.Lock()
+_blas_limits: list[Any] = []  # one for each caller, since a limit holds for the whole process
 
 
 def thread_count() -> int:
@@ -56,8 +57,16 @@ def serial_blas() -> Iterator[None]:
     Its threads wait for each other by spinning, which is fifty times slower on a busy machine,
     and their number changes the rounding.
     """
-    with _BLAS_LOCK, _blas_controller().limit(limits=1, user_api="blas"):
+    with _BLAS_LOCK:
+        _blas_limits.append(
+            None if _blas_limits else _blas_controller().limit(limits=1, user_api="blas")
+        )
+    try:
         yield
+    finally:
+        with _BLAS_LOCK:
+            if limit := _blas_limits.pop():
+                limit.restore_original_limits()
 
 
 @cache

@@ -168,7 +168,7 @@ def test_every_scene_and_time_point_is_segmented(run, tmp_path, out):
     results = run(tmp_path / "plate.ome.tif")
     assert [each.name for each in results.images] == ["plate_well_1", "plate_well 2"]
     image = cc.Image(series, "TYXS")
-    cells = cc.find_cells(scenes.model().predict(image), (2, 3), image=image)
+    cells = cc.find_cells(scenes.model().predict(image), (2, 3), image=image, model=scenes.model())
     labels = cc.read(out / "plate_well_1.cells.ome.tif")
     assert labels.axes == "TYX"
     assert np.array_equal(labels.data, cells.labels)

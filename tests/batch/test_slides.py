@@ -54,6 +54,9 @@ def test_a_streamed_slide_equals_python(run, slide, cells, out, tile, format_, s
     assert np.array_equal(labels.data, cells.labels)
     assert np.array_equal(labels.levels[0], cells.labels[::2, ::2])
     assert np.array_equal(reopened.classes.data, scenes.model().predict(cc.read(slide)))
+    for halvings, level in enumerate(cc.read(out / f"slide.classes.ome.{suffix}").levels, 1):
+        assert np.array_equal(level, reopened.classes.data[:: 2**halvings, :: 2**halvings])
+    assert halvings == 3
     pd.testing.assert_frame_equal(reopened.table, cells.table)
     assert reopened.cells is None
     drawn = cc.overlay(cc.read(slide), reopened.classes.data, scenes.model().classes, cells.labels)
@@ -116,13 +119,13 @@ def test_shapes_named_ignore_are_left_out(run, images):
 
 
 def test_writing_a_slide_can_be_cancelled(slide, out, monkeypatch):
-    def write_for_ever(path, labels, **options):
+    def write_for_ever(path, labels, *image, **options):
         while True:
             labels[:1, :1]
 
     monkeypatch.setattr(publish, "write_labels", write_for_ever)
-    with closing(segmenting(slide, out, make_job(scenes.model("lvq1")))) as steps:
-        next(progress for progress in steps if 0.9 < progress.share < 1)
+    with closing(segmenting(slide, out, make_job(scenes.model(), scenes.NUCLEI))) as steps:
+        next(progress for progress in steps if 0.95 <= progress.share < 1)
     assert scenes.visible_files(out) == {}
 
 

@@ -3,15 +3,14 @@
 The strokes, and the round of corrections, are those of the field test.
 """
 
-import runpy
 import sys
-from types import SimpleNamespace
 
 import numpy as np
 from scipy import ndimage
 from skimage.segmentation import find_boundaries
 
 import chromacell as cc
+from tests.benchmarks import field
 from tests.fields import dim_film
 from tests.shared_data import DATA
 
@@ -21,8 +20,6 @@ SETS = (
     *("nuclei3d_bbbc050", "track_sim"),
 )
 FILMS = {"dim film": (1.0, 8.0), "dimmer film": (0.6, 3.0), "dim beside bright": (1.5, 30.0)}
-
-field = SimpleNamespace(**runpy.run_path(str(DATA.parent / "fieldtest.py")))
 
 
 def load_job(name):

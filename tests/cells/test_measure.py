@@ -6,7 +6,7 @@ from scipy import ndimage
 from skimage.measure import regionprops_table
 
 import chromacell as cc
-from chromacell.cells.segment.distance import PaddedGrid, distances
+from chromacell.cells.segment.distance import edge_distance
 from tests.cells.drawing import CYTOPLASM, NUCLEUS, ball, crowd, drawn, stained
 
 
@@ -119,8 +119,7 @@ def test_doubt_puts_odd_sizes_and_unsure_cells_first():
 @pytest.mark.parametrize("shape", [(1, 60, 50), (12, 30, 25)])
 def test_distances_equal_scipys(shape):
     mask, steps = blobs(shape) > 0, np.array([2.5, 1.2, 1.0])
-    grid = PaddedGrid(shape, steps)
-    flat = grid.pad(mask, np.int32)
-    expected = ndimage.distance_transform_edt(flat.reshape(grid.shape), sampling=steps)
-    found = distances(flat, np.flatnonzero(flat), grid.strides, grid.steps)
-    np.testing.assert_allclose(found, expected.ravel(), rtol=1e-6)
+    rim = [(int(shape[0] > 1),) * 2, (1, 1), (1, 1)]
+    expected = ndimage.distance_transform_edt(np.pad(mask, rim), sampling=steps)
+    found = np.pad(edge_distance(mask, steps), rim)
+    np.testing.assert_allclose(found, expected, rtol=1e-6)

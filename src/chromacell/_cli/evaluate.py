@@ -7,7 +7,7 @@ from typing import Annotated
 from tyro.conf import Positional, arg
 
 from chromacell._cli.command import Command, OpenWindow
-from chromacell._cli.options import Annotations, Reading
+from chromacell._cli.options import Annotations, Outlines, Reading
 from chromacell._cli.train import train_settings
 from chromacell.errors import InputError
 
@@ -28,6 +28,9 @@ class Evaluate(Command):
         The model file.
     annotations
         The truth: a mask or shapes per image, or a folder of them, as in train.
+    outlines
+        Score the cells instead, by F1 and count error, against these outlines of all the cells
+        of each image, or of all those inside a region that is drawn with them.
     published
         Instead, compare LVQ1 with k-means on random halves of the model's samples, as the paper
         does.
@@ -38,11 +41,13 @@ class Evaluate(Command):
     images: Annotated[Positional[tuple[Path, ...]], arg(metavar="IMAGE [IMAGE ...]")] = ()
     model: Annotated[Path, arg(metavar="FILE")]
     annotations: Annotations = ()
+    outlines: Outlines = ()
     published: bool = False
     out: Annotated[Path | None, arg(metavar="FILE")] = None
     reading: Reading = field(default_factory=Reading)
 
     def run(self, open_window: OpenWindow) -> int:
+        from chromacell._cli.outlines import cell_scores
         from chromacell._cli.scores import class_scores, region_scores
         from chromacell.io.errors import writing_to
         from chromacell.io.tables.write import write_table
@@ -54,8 +59,15 @@ class Evaluate(Command):
             raise InputError(f"Cannot write the scores to {self.out}. End the name in .csv.")
         if self.images and self.published:
             raise InputError("--published uses the model's own samples. Give it no images.")
+        if self.outlines and (self.annotations or not self.images):
+            raise InputError(
+                "--outlines scores the cells of images. Give those, and no annotations."
+            )
         model = load_model(self.model)
-        if self.images:
+        if self.outlines:
+            pairs = self.reading.annotated(self.images, self.outlines)
+            table, verdict = cell_scores(model, pairs, self.reading.open)
+        elif self.images:
             pairs = self.reading.annotated(self.images, self.annotations)
             score = class_scores if model.samples else region_scores
             table, verdict = score(model, pairs, self.reading.open)

@@ -19,6 +19,7 @@ ModelOut: TypeAlias = Annotated[Path, arg(metavar="FILE")]
 Annotations: TypeAlias = Annotated[
     tuple[Path, ...], arg(aliases=("--masks", "--shapes"), metavar="PATH [PATH ...]")
 ]
+Outlines: TypeAlias = Annotated[tuple[Path, ...], arg(metavar="PATH [PATH ...]")]
 _Names: TypeAlias = Annotated[tuple[str, ...], UseAppendAction, arg(metavar="NAME")]
 
 

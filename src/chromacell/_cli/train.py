@@ -1,6 +1,7 @@
 """``chromacell train``."""
 
 from dataclasses import asdict, dataclass, field, fields, replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Self
 
@@ -10,6 +11,7 @@ from chromacell._cli.command import Command, OpenWindow
 from chromacell._cli.options import (
     Annotations,
     ModelOut,
+    Outlines,
     Reading,
     Roles,
     check_model_out,
@@ -39,6 +41,9 @@ class Train(Command):
         A file per image, or a folder of files named after the images: masks of classes (0 is
         unlabelled) or of cells, saved shapes, QuPath GeoJSON or ImageJ ROIs. Left out, shapes are
         looked for beside each image.
+    outlines
+        Cells that are outlined whole, to teach where cells end: label images such as Cellpose's
+        _masks files, QuPath GeoJSON or ImageJ ROIs. A few are enough.
     class_names
         Names for the masks' values, in ascending order.
     add_to
@@ -48,6 +53,7 @@ class Train(Command):
     inputs: Annotated[Positional[tuple[Path, ...]], arg(metavar="INPUT [INPUT ...]")] = ()
     out: ModelOut
     annotations: Annotations = ()
+    outlines: Outlines = ()
     class_names: Annotated[tuple[str, ...], arg(metavar="NAME [NAME ...]")] = ()
     add_to: Annotated[Path | None, arg(metavar="MODEL")] = None
     learning: TrainSettings = field(default_factory=TrainSettings)
@@ -65,6 +71,7 @@ class Train(Command):
         return replace(self, learning=train_settings(start), classes=Roles(), cells=cells)
 
     def run(self, open_window: OpenWindow) -> int:
+        from chromacell._cli.outlines import taught
         from chromacell._cli.samples import TABLE_SUFFIXES, gather_samples
         from chromacell.batch.job import typed_spacing
         from chromacell.cells.setup import CellSetup
@@ -82,15 +89,25 @@ class Train(Command):
             for name in (*self.classes.nucleus, *self.classes.anucleate)
             if not name.isdecimal()
         ]
+        outlines = self.reading.annotated(images, self.outlines) if self.outlines else {}
+        # Outlines alone add to a model. Otherwise, its classes need something to learn from.
+        is_drawn_on = self.annotations or not (outlines and start)
+        pairs = self.reading.annotated(images, self.annotations) if is_drawn_on else {}
+        if both := set(pairs.values()) & set(outlines.values()) - set(self.annotations):
+            raise InputError(
+                f"{min(both)} holds outlines, and the classes need samples too. Give those with "
+                "--annotations, or a model with --add-to."
+            )
+        open_image = partial(self.reading.open, spacing=spacing)
         samples, classes, outlined = gather_samples(
             tables,
-            self.reading.annotated(images, self.annotations),
+            pairs,
             self.class_names,
             start,
-            lambda source: self.reading.open(source, spacing),
+            open_image,
             cell_name=chosen[0] if chosen else "cell",
         )
-        model = replace(learn(samples, classes, self.learning), cells=start.cells if start else {})
+        model = learn(samples, classes, self.learning).keeping(start)
         roles = self.classes.of(model)
         if outlined:
             print(
@@ -100,6 +117,8 @@ class Train(Command):
             roles = roles if model.cells or any(roles.values()) else {"nucleus": outlined}
         if model.cells or any(roles.values()):
             model = CellSetup.choose(**roles, model=model, **asdict(self.cells)).into_model(model)
+        if outlines:
+            model = taught(model, outlines, open_image, self.learning.seed)
         for each in model.classes:
             drawn = sum(one.counts.get(each.value, 0) for one in samples)
             print(f"{drawn:>12,} pixels of {each.name}")

@@ -108,6 +108,7 @@ class Job:
         """Describe what all the images of one table must have in common."""
         return {
             "model": self.model.fingerprint,
+            "finder": self.setup and self.model.cell_fingerprint,
             "classes": [asdict(each) | {"value": int(each.value)} for each in self.model.classes],
             "cells": self.setup and self.setup.to_data(),
         }

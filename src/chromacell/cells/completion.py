@@ -5,21 +5,22 @@ from numba import njit
 from numpy.typing import NDArray
 
 from chromacell.cells.masks import Labels, among, kept
-from chromacell.cells.scene import Scene, View
+from chromacell.cells.scene import Scene
 from chromacell.cells.segment.distance import spread
+from chromacell.cells.setup import CellSetup
 
 _BEYOND = 1 << 28
 
 
-def without_spots(view: View, scene: Scene, background: int = 0) -> View:
+def without_spots(
+    classes: NDArray[np.uint8], setup: CellSetup, steps: NDArray[np.float64]
+) -> NDArray[np.uint8]:
     """Give spots the class of the cell around them, so that they leave no holes in it."""
-    classes, setup = view.maps["classes"], scene.setup
     if not (setup.spots and (is_spot := among(classes, setup.spots)).any()):
-        return view
+        return classes
     in_cell = among(classes, setup.values)
-    around = spread((classes * (in_cell & ~is_spot)).astype(np.int32), in_cell, scene.steps)
-    filled = np.where(is_spot, np.where(around > 0, around, background), classes)
-    return view._replace(maps={**view.maps, "classes": filled.astype(np.uint8)})
+    around = spread((classes * (in_cell & ~is_spot)).astype(np.int32), in_cell, steps)
+    return np.where(is_spot, around, classes).astype(np.uint8)
 
 
 def completed(

@@ -8,9 +8,11 @@ import numpy as np
 from chromacell.cells.blocks import CellFinder
 from chromacell.cells.measure.spots import nuclei_of
 from chromacell.cells.measure.table import as_table
-from chromacell.cells.result import Cells
+from chromacell.cells.result import Cells, CellSizes
+from chromacell.cells.review.problems import problem_of
 from chromacell.cells.scene import Scene
 from chromacell.cells.setup import CellSetup, ClassChoice
+from chromacell.cells.survey import Survey
 from chromacell.image import Array, Image, ImageLike
 from chromacell.model.predictor import Predictor
 from chromacell.steps import finish
@@ -49,9 +51,10 @@ def find_cells(
     spots
         The classes of small objects, such as foci, that are counted in the cell around them.
     image
-        Gives the pixel size and the intensities, and lets outlines follow its colours.
+        Gives the pixel size and the intensities, and is what the outlines follow.
     model
-        Names the classes, and adds each cell's mean confidence and unfamiliar share.
+        Brings all that it has learned about the cells. It also names the classes, and adds each
+        cell's mean confidence and unfamiliar share.
     confidence, unfamiliar
         The model's maps, if they are already computed.
     **settings
@@ -72,13 +75,26 @@ def finding_cells(scene: Scene) -> Generator[float, None, Cells]:
     shape = (frame.n_times, *frame.volume_shape)
     labels, nuclei = np.empty(shape, np.int32), np.empty(shape, np.int32)
     classes = np.empty(shape, np.uint8)
-    rows, total = [], len(finder.blocks())
+    rows, tallies, total = [], [], len(finder.blocks())
+    sizes = _sizes(scene, finder.survey(0))
     for tile in finder.tiles():
         where: Any = (tile.box.t, *tile.box.slices)
         labels[where], classes[where] = tile.labels, tile.classes
         rows.append(tile.columns)
+        tallies.append(tile.tally)
         yield len(rows) / total
     for t in range(frame.n_times):
         nuclei[t] = nuclei_of(scene, labels[t], classes[t])
     labels, nuclei, classes = map(frame.from_grid, (labels, nuclei, classes))
-    return Cells(labels, nuclei, classes, as_table(scene, rows), scene)
+    return Cells(labels, nuclei, classes, as_table(scene, rows), scene, sizes, problem_of(tallies))
+
+
+def _sizes(scene: Scene, survey: Survey) -> CellSizes:
+    populations = [search.population for search in reversed(survey.searches)]
+    diameters = {
+        scene.class_names.get(value, str(value)): round(each.diameter(value), 1)
+        for each in populations
+        for value in each.values
+    }
+    lobes = next((each.has_lobes for each in populations if each.cytoplasm), None)
+    return CellSizes(diameters, lobes, scene.model.pixel_size if scene.model else None)

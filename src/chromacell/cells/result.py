@@ -1,9 +1,9 @@
 """Cells in memory: their labels, classes and table."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -20,6 +20,24 @@ from chromacell.errors import InputError
 from chromacell.shapes import Shape
 
 
+class CellSizes(NamedTuple):
+    """What the finder took to hold for the cells, which `CellSettings` can overrule.
+
+    Parameters
+    ----------
+    diameters
+        By class name, in the image's pixels. That of a cytoplasm class is the whole cell's.
+    lobes
+        Whether a cell could have several pieces of nucleus. None without a cytoplasm class.
+    pixel_size
+        The size in µm that the model learned at, if it knows one.
+    """
+
+    diameters: Mapping[str, float] = {}
+    lobes: bool | None = None
+    pixel_size: float | None = None
+
+
 @dataclass(eq=False)
 class Cells:
     """The cells of an image. The arrays have the image's axes without C and S.
@@ -34,6 +52,10 @@ class Cells:
         A row per cell, by ascending "label".
     scene
         What they were found in.
+    sizes
+        What was learned or estimated about them, at the first time point.
+    problem
+        Empty, unless they do not account for the class map or lie far from what was learned.
     """
 
     labels: NDArray[np.int32] = field(repr=False)
@@ -41,6 +63,8 @@ class Cells:
     classes: NDArray[np.uint8] = field(repr=False)
     table: pd.DataFrame
     scene: Scene = field(repr=False)
+    sizes: CellSizes = field(default_factory=CellSizes)
+    problem: str = ""
 
     @property
     def setup(self) -> CellSetup:

@@ -12,7 +12,7 @@ from chromacell.cells.measure.tissue import Tissue, find_tissue
 from chromacell.cells.setup import CellSetup
 from chromacell.classifiers.protocol import Maps, Output
 from chromacell.errors import InputError
-from chromacell.image import Array, Box, Image, ImageLike, as_image
+from chromacell.image import Array, Box, Image, ImageLike, as_image, check_voxel
 from chromacell.model.predictor import Predictor
 
 if TYPE_CHECKING:
@@ -77,8 +77,16 @@ class Scene:
         if model is not None and self.image is not None and self._predictor is None:
             self._predictor = Predictor(model, self.image)
         self.trust = tuple(name for name in TRUST if self._predictor or name in self._maps)
+        self.model = model
+        self.matched = self._predictor.matched if self._predictor else self.image
         self.class_names = {} if model is None else model.class_names
         self.spacing = self._spacing()
+        check_voxel(self.spacing)
+        names = {self.class_names.get(value, str(value)) for value in setup.values}
+        if unknown := sorted(
+            set(setup.settings.diameters) - names - set(self.class_names.values())
+        ):
+            raise InputError(f"A diameter is given for {unknown[0]!r}. Use one of {sorted(names)}.")
         self._whites: dict[int, NDArray[np.float64] | None] = {}
         if not self.spacing and (setup.settings.min_diameter or setup.settings.max_diameter):
             raise InputError(
@@ -157,6 +165,10 @@ class Scene:
             box, None if self.image is None else self.image.block(box), self.read(box, *outputs)
         )
 
+    def matched_pixels(self, view: View) -> NDArray[Any] | None:
+        """Give a view's pixels with the model's channels, in the model's order."""
+        return view.pixels if self.matched in (self.image, None) else self.matched.block(view.box)
+
     @property
     def is_predicted(self) -> bool:
         """Whether the classes are computed as they are read."""
@@ -209,3 +221,8 @@ def make_box(t: int, start: Any, stop: Any) -> Box:
     """Make a box from NumPy's numbers."""
     z0, y0, x0, z1, y1, x1 = map(int, (*start, *stop))
     return Box(int(t), (z0, y0, x0), (z1, y1, x1))
+
+
+def overlap(first: Box, second: Box) -> Box:
+    start = np.maximum(first.start, second.start)
+    return make_box(first.t, start, np.maximum(np.minimum(first.stop, second.stop), start))

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
+from numbers import Real
 from typing import Any, Literal
 
 from chromacell.errors import InputError
@@ -21,13 +22,18 @@ class CellSettings(Settings):
     z_step
         The distance between planes in µm. 0 takes it from the image.
     diameter
-        The width of a typical nucleus, in pixels. 0 estimates it from each image.
+        The width of a typical nucleus, in pixels. 0 takes it from the model, or else the image.
+    diameters
+        The same for any class, by name. That of a cytoplasm class is the whole cell's.
+    lobes
+        Whether one cell may have several pieces of nucleus, as a white blood cell does.
     min_size
-        Objects smaller than this share of a typical one are dropped as specks.
+        Objects smaller than this share of a typical one are dropped as specks. The surer
+        the network is of one, the smaller it may be.
     split
-        How readily touching cells come apart, from 0 (never) to 1 (at the slightest waist).
+        How readily touching cells come apart, from 0 (never) to 1 (at the faintest seam).
     refine
-        Place outlines again on the image's own colours and edges.
+        Let the network redraw outlines from the image. Otherwise it only parts the class map.
     min_diameter
         Drop cells that are narrower than this, in µm.
     max_diameter
@@ -44,6 +50,8 @@ class CellSettings(Settings):
     pixel_size: float = field(default=0.0, metadata={"min": 0, "max": 10_000, "step": 0.001})
     z_step: float = field(default=0.0, metadata={"min": 0, "max": 10_000, "step": 0.001})
     diameter: float = field(default=0.0, metadata={"min": 0, "max": 1000, "step": 1})
+    diameters: dict[str, float] = field(default_factory=dict, hash=False)
+    lobes: Literal["auto", "yes", "no"] = "auto"
     min_size: float = field(default=0.12, metadata={"min": 0, "max": 1, "step": 0.01})
     split: float = field(default=0.5, metadata={"min": 0, "max": 1, "step": 0.05})
     refine: bool = True
@@ -57,6 +65,10 @@ class CellSettings(Settings):
         super().__post_init__()
         is_given = not isinstance(self.grades, tuple | list) or len(self.grades) > 0
         object.__setattr__(self, "grades", checked_grades(self.grades) if is_given else ())
+        object.__setattr__(self, "diameters", {str(k): v for k, v in self.diameters.items()})
+        for name, width in self.diameters.items():
+            if not (isinstance(width, Real) and 0 <= float(width) <= 2000):
+                raise InputError(f"The diameter of {name!r} is {width!r}. Use 0 to 2000 pixels.")
         if 0 < self.max_diameter < self.min_diameter:
             raise InputError(
                 f"min_diameter is {self.min_diameter}, and max_diameter only {self.max_diameter}. "

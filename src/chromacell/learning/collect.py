@@ -10,6 +10,7 @@ from skimage.measure import label
 from chromacell.errors import InputError
 from chromacell.image import ImageLike, as_image
 from chromacell.learning.context.probes import in_few_tiles, pixel_values, probe, rank_within
+from chromacell.learning.patches import drawn_patches
 from chromacell.model import rescaling
 from chromacell.model.channels import as_grey, channel_names, is_grey_picture
 from chromacell.model.classes import MAX_CLASSES, PixelClass
@@ -98,6 +99,7 @@ def collect_samples(
     if looks_grey and is_grey_picture(image):
         image = as_grey(image)
         values = pixel_values(image, pixels)
+    places = pixels.astype(np.int32)
     view = rescaling.at_pixel_size(read_in_place(image), pixel_size)
     for axis in 1, 2:
         sides = image.volume_shape[axis], view.volume_shape[axis]
@@ -113,6 +115,8 @@ def collect_samples(
         shapes=tuple(shapes),
         context=context._asdict(),
         pixel_size=rescaling.pixel_size(view),
+        places=places,
+        patches=drawn_patches(read_in_place(image), places, shape_classes[groups], groups),
     ).subset(real)
 
 

@@ -50,9 +50,9 @@ def numbers_cells(mask: NDArray[Any], image: Image) -> bool | None:
     grid = image.to_grid(mask)
     t = int(np.count_nonzero(grid, axis=(1, 2, 3)).argmax())
     volume = grid[t]
-    pieces = label(volume)
-    values = volume.ravel()[np.unique(pieces, return_index=True)[1]]
-    values, n_pieces = np.unique(values[values != 0], return_counts=True)
+    is_marked = volume != 0
+    firsts = np.unique(label(volume)[is_marked], return_index=True)[1]
+    values, n_pieces = np.unique(volume[is_marked][firsts], return_counts=True)
     if np.count_nonzero(n_pieces == 1) < _SHARE_IN_ONE_PIECE * len(values):
         return False
     if len(values) < 3:

@@ -14,6 +14,8 @@ from chromacell.image import Image, ImageLike, as_image
 from chromacell.learning.collect import annotation_shapes, annotation_values, collect_samples
 from chromacell.learning.context.fit import learn_context, sample_points
 from chromacell.learning.lvq import PUBLISHED_PROTOTYPES, lvq1
+from chromacell.learning.masks import class_masks
+from chromacell.learning.patches import with_few_patches
 from chromacell.learning.reach import color_reach
 from chromacell.learning.settings import TrainSettings
 from chromacell.model.channels import channel_order
@@ -40,7 +42,7 @@ def train(
         calibrated images are brought to the pixel size of the first.
     annotations
         An integer array per image, with its axes except C and S. 0 is unlabelled, and a class
-        keeps its value.
+        keeps its value. Masks with a number per cell give two classes, background and cell.
     class_names
         A name per class, by ascending value.
     **settings
@@ -53,7 +55,8 @@ def train(
         raise InputError(
             f"There are {len(images)} images and {len(annotations)} annotations. Give one each."
         )
-    masks = [np.asarray(annotation) for annotation in annotations]
+    given = [np.asarray(annotation) for annotation in annotations]
+    masks, class_names = class_masks(given, list(map(as_image, images)), class_names)
     classes = named_classes({v for mask in masks for v in annotation_values(mask)}, class_names)
     size = common_pixel_size(pixel_size(as_image(image)) for image in images)
     samples = [
@@ -99,7 +102,7 @@ def learn(
     record: dict[str, Any] = {
         "classes": tuple(sorted(classes, key=lambda pixel_class: pixel_class.value)),
         "settings": asdict(settings),
-        "samples": tuple(samples),
+        "samples": with_few_patches(samples),
         "pixel_size": size,
         "channel_names": next((each.channel_names for each in drawn if each.channel_names), ()),
     }

@@ -5,6 +5,7 @@ import json
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from numbers import Real
 from typing import Any
 
@@ -15,6 +16,7 @@ from chromacell.classifiers.protocol import MAX_PROTOTYPES, Recipe
 from chromacell.errors import InputError
 from chromacell.model.classes import PixelClass
 from chromacell.model.format.plain import field_values, to_plain
+from chromacell.model.patches import Adaptation
 from chromacell.model.samples import Samples
 
 _ARRAY_DTYPES: dict[str, type[np.generic]] = {
@@ -42,6 +44,7 @@ class ModelData:
     channel_names: tuple[str, ...] = ()
     settings: Mapping[str, Any] = field(default_factory=dict)
     samples: tuple[Samples, ...] = field(default=(), repr=False)
+    adaptation: Adaptation | None = field(default=None, repr=False)
     cells: Mapping[str, Any] = field(default_factory=dict, repr=False)
 
     def __post_init__(self) -> None:
@@ -62,6 +65,17 @@ class ModelData:
             [list(self.background_values), self.pixel_size, list(self.channel_names)],
         ]
         return hashlib.sha256(json.dumps(to_plain(decisive, _array_digest)).encode()).hexdigest()
+
+    @cached_property
+    def cell_fingerprint(self) -> str:
+        """A SHA-256 of what else decides the cells: what was drawn where, and the adaptation."""
+        drawn = [
+            [each.places, each.classes, [p.pixels for p in each.patches]] for each in self.samples
+        ]
+        adapted = self.adaptation and [self.adaptation.weights, self.adaptation.taught]
+        return hashlib.sha256(
+            json.dumps(to_plain([drawn, adapted], _array_digest)).encode()
+        ).hexdigest()
 
     @property
     def class_names(self) -> dict[int, str]:

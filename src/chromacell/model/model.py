@@ -1,7 +1,7 @@
 """The one model."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from chromacell.image import Array, ImageLike
 from chromacell.model.data import ModelData
@@ -38,6 +38,8 @@ class Model(ModelData):
         A record of how the model was learned, as plain data.
     samples
         What it was learned from, image by image.
+    adaptation
+        What `learn_cells` taught it, if anything.
     cells
         How cells are found and typed with this model, as plain data.
     """
@@ -75,6 +77,12 @@ class Model(ModelData):
         grey (191, 191, 191), or the winner's hue at full saturation and a value of 191.
         """
         return Predictor(self, image, tile).recolored()
+
+    def keeping(self, earlier: "Model | None") -> "Model":
+        """Take over what an earlier model knew about cells, after learning the classes again."""
+        if earlier is None or earlier.recipe.n_channels != self.recipe.n_channels:
+            return self
+        return replace(self, cells=earlier.cells, adaptation=earlier.adaptation)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model, with its samples, as one file of plain data."""

@@ -39,6 +39,8 @@ class Predictor(Generic[AnyModel]):
         As in `Model.predict`.
     rescale
         Whether to work at the model's pixel size. A rough preview of a coarse level does without.
+    warn
+        Is told if the image may not suit the model.
 
     Attributes
     ----------
@@ -47,7 +49,12 @@ class Predictor(Generic[AnyModel]):
     """
 
     def __init__(
-        self, model: AnyModel, image: ImageLike, tile: int | None = None, rescale: bool = True
+        self,
+        model: AnyModel,
+        image: ImageLike,
+        tile: int | None = None,
+        rescale: bool = True,
+        warn: Callable[[str], Any] | None = warnings.warn,
     ) -> None:
         self.model = model
         self.image = as_image(image)
@@ -56,15 +63,16 @@ class Predictor(Generic[AnyModel]):
         self._readable = read_in_place(self.matched)
         self._pixel_size = model.pixel_size if rescale and model.recipe.uses_surroundings else None
         self._engines: dict[int, Engine] = {}
-        self._checked = False
+        self._warn, self._checked = warn, False
         if tile is not None and not (isinstance(tile, Integral) and tile >= 1):
             raise InputError(f"tile is {tile!r}. Give a side in pixels, such as 1024.")
 
     def engine(self, t: int) -> Engine:
-        """Take the statistics of a time point, once."""
-        if t not in self._engines:
-            self._engines[t] = self._new_engine(t)
-        return self._engines[t]
+        """Take the statistics of a time point. They are large, so only the latest few are kept."""
+        engine = self._engines.get(t) or self._engines.setdefault(t, self._new_engine(t))
+        for old in list(self._engines)[: -2 * thread_count() - 2]:
+            self._engines.pop(old, None)
+        return engine
 
     def compute(self, box: Box, *outputs: Output) -> Maps:
         """Give the named outputs for a box of any size, each as (z, y, x)."""
@@ -113,17 +121,13 @@ class Predictor(Generic[AnyModel]):
             )
         return with_image_axes(grid, self.matched)
 
-    def warn(self, message: str) -> None:
-        """Say that the image may not suit the model."""
-        warnings.warn(message, UserWarning, stacklevel=2)
-
     def _new_engine(self, t: int) -> Engine:
         if not 0 <= t < self.image.n_times:
             raise InputError(f"There is no time point {t}. Use 0 to {self.image.n_times - 1}.")
         model, image = self.model, self._readable
-        if not self._checked:
+        if not self._checked and self._warn:
             self._checked = True
-            self._check(t)
+            self._check(t, self._warn)
         prototypes = Prototypes(
             model.prototypes, model.prototype_classes, model.reach, model.background_values
         )
@@ -131,13 +135,13 @@ class Predictor(Generic[AnyModel]):
         engine = model.recipe.engine(prototypes, view, t)
         return engine if view is image else RescaledEngine(engine, view, image)
 
-    def _check(self, t: int) -> None:
+    def _check(self, t: int, warn: Callable[[str], Any]) -> None:
         model, image = self.model, self._readable
         is_absolute = model.recipe.takes_absolute_values
         if is_absolute and (mismatch := range_mismatch(model.prototype_colors, image, t)):
-            self.warn(mismatch)
+            warn(mismatch)
         if not is_within_reach(pixel_size(image), self._pixel_size):
-            self.warn(
+            warn(
                 f"The image has pixels of {pixel_size(image):.3g} µm, but the model learned from "
                 f"{model.pixel_size:.3g} µm. One seems wrong, so the image is not rescaled. "
                 "Correct the pixel size, or train on images like this one."
@@ -179,10 +183,7 @@ class Predictor(Generic[AnyModel]):
             return grid
 
         def fill_time(t: int) -> None:
-            known = t in self._engines
             fill(self, image.volume(t), grid[t])
-            if t and not known:
-                self._engines.pop(t, None)
 
         # Small time points have too few tiles to keep the threads busy, so they take one each.
         small = prod(shape) <= _SMALL_TIME_POINT and image.n_times >= thread_count()

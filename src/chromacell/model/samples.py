@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from chromacell.errors import InputError
+from chromacell.model.patches import Patch
 from chromacell.shapes import Shape
 
 
@@ -37,6 +38,10 @@ class Samples:
         Those with more than one axis have the channels last.
     pixel_size
         The size in µm of the pixels on which the surroundings were measured, if known.
+    places
+        Shape (n, 4): where each pixel lies, as (t, z, y, x). Empty if that is not known.
+    patches
+        The parts of the image with the most drawing, best first. Cells are sized on them.
     """
 
     name: str = ""
@@ -48,6 +53,8 @@ class Samples:
     shapes: tuple[Shape, ...] = ()
     context: Mapping[str, NDArray[Any]] = field(default_factory=dict)
     pixel_size: float | None = None
+    places: NDArray[np.int32] = field(default_factory=lambda: np.empty((0, 4), np.int32))
+    patches: tuple[Patch, ...] = ()
 
     def __post_init__(self) -> None:
         if self.pixel_size is not None and not 0 < self.pixel_size < math.inf:
@@ -64,6 +71,7 @@ class Samples:
             channel_names=tuple(self.channel_names[i] for i in order if self.channel_names),
             values=self.values.take(order, axis=1),
             context={k: a.take(order, -1) if a.ndim > 1 else a for k, a in self.context.items()},
+            patches=tuple(replace(p, pixels=p.pixels.take(order, -1)) for p in self.patches),
         )
 
     def subset(self, rows: NDArray[Any]) -> "Samples":
@@ -73,5 +81,6 @@ class Samples:
             values=self.values[rows],
             classes=self.classes[rows],
             groups=self.groups[rows],
+            places=self.places[rows] if len(self.places) else self.places,
             context={name: array[rows] for name, array in self.context.items()},
         )

@@ -11,7 +11,7 @@ from cachetools import LRUCache
 
 from chromacell.batch.results import Results
 from chromacell.batch.work.task import MAX_EDITABLE_PIXELS
-from chromacell.cells.blocks import CellFinder, FoundBlock, Stitcher
+from chromacell.cells.blocks import CellFinder
 from chromacell.cells.find import finding_cells
 from chromacell.cells.measure.given import restore_cells
 from chromacell.cells.measure.table import as_table
@@ -19,6 +19,7 @@ from chromacell.cells.result import Cells
 from chromacell.cells.review.editor import CellEditor
 from chromacell.cells.review.file import SUFFIX, load_cells
 from chromacell.cells.scene import Scene, make_box
+from chromacell.cells.stitching import FoundBlock, Stitcher
 from chromacell.errors import InputError
 from chromacell.image import Box, Image
 from chromacell.model.predictor import Predictor
@@ -150,7 +151,7 @@ class BlockPreview:
             yield len(found) / len(blocks)
         area = Box(blocks[0].t, blocks[0].start, blocks[-1].stop)
         grids = [np.zeros((1, *area.shape), dtype) for dtype in (np.int32, np.int32, np.uint8)]
-        stitcher = Stitcher(scene)
+        stitcher = Stitcher(scene, self._finder.block_shape)
         tiles = [stitcher.add(found[box]) for box in blocks]
         for tile in tiles:
             for grid, values in zip(grids, (tile.labels, tile.nuclei, tile.classes), strict=True):

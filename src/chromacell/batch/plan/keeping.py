@@ -50,7 +50,8 @@ def differences(receipt: Receipt, made: Job, job: Job, options: Mapping[str, Any
     ours, theirs = made.method(), job.method()
     changed = {
         "version": not receipt.is_of_this_version,
-        "model": any(ours[key] != theirs[key] for key in ours.keys() - {"cells"}),
+        "model": any(ours[key] != theirs[key] for key in ("model", "classes"))
+        or made.model.cell_fingerprint != job.model.cell_fingerprint,
         "cell settings": ours["cells"] != theirs["cells"],
         "axes": receipt.options["axes"] != options["axes"],
         "regions": receipt.options["regions"] != options["regions"],

@@ -1,27 +1,33 @@
 """Labelling an image block by block: first in any order, then in order into a store."""
 
 import math
-import threading
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from cachetools import LRUCache, cached
 from numpy.typing import NDArray
 
-from chromacell.batch.folder.store import BlockStore, Packed, Rows, corner, pack, pack_rows
+from chromacell.batch.folder.store import (
+    BlockStore,
+    Packed,
+    Rows,
+    corner,
+    pack,
+    pack_levels,
+    pack_rows,
+)
 from chromacell.batch.job import Job
 from chromacell.batch.work.regions import boxes_near, covered
-from chromacell.batch.work.seams import Seams
-from chromacell.cells.blocks import CellFinder, FoundBlock, Tile
+from chromacell.cells.blocks import CellFinder
 from chromacell.cells.measure.summary import in_regions
-from chromacell.cells.scene import TRUST, Scene
-from chromacell.classifiers.protocol import Maps, Output
+from chromacell.cells.review.problems import Tally, problem_of
+from chromacell.cells.scene import Scene
+from chromacell.cells.stitching import FoundBlock, Stitcher, Tile
 from chromacell.image import Box, Image, Triple
+from chromacell.io.labels.pyramid import has_pyramid
 from chromacell.model.predictor import Predictor
 from chromacell.model.tiles import tile_boxes
 from chromacell.shapes import Shape
-from chromacell.threads import thread_count
 
 OVERLAY_SIDE = 2048
 
@@ -39,45 +45,18 @@ class Block(NamedTuple):
     found: FoundBlock | None
 
 
-class _RecallingPredictor(Predictor):
-    """Answers from the maps that it last computed, wherever they cover the box."""
-
-    def __init__(self, job: Job, image: Image) -> None:
-        super().__init__(job.model, image, job.settings.tile)
-        self._shared: list[tuple[Box, Maps]] = []
-        self._own = threading.local()
-        self.notes: list[str] = []
-
-    def warn(self, message: str) -> None:
-        self.notes.append(message)
-
-    def keep(self, box: Box, *outputs: Output) -> None:
-        """Compute a box once, for all threads."""
-        self._shared = [(box, super().compute(box, *outputs))]
-
-    def compute(self, box: Box, *outputs: Output) -> Maps:
-        for held, maps in (*self._shared, *getattr(self._own, "last", ())):
-            inside = np.less_equal((*held.start, *box.stop), (*box.start, *held.stop)).all()
-            if held.t == box.t and inside and maps.keys() >= set(outputs):
-                return {output: maps[output][box.within(held)] for output in outputs}
-        maps = super().compute(box, *outputs)
-        self._own.last = [(box, maps)]
-        return maps
-
-
 class Labeller:
     """A job bound to an image. Any thread may call `label`."""
 
     def __init__(self, job: Job, image: Image, regions: Sequence[Shape]) -> None:
         self.job, self.image, self.regions = job, image, regions
-        predictor = Predictor(job.model, image)
-        self.scene = job.setup and Scene(predictor, job.setup)
+        self.notes: list[str] = []
+        self._predictor = Predictor(job.model, image, job.settings.tile, warn=self.notes.append)
+        self.scene = job.setup and Scene(self._predictor, job.setup)
+        self._finder = self.scene and CellFinder(self.scene)
         self.block_shape: Triple = _CLASS_BLOCK_3D if "Z" in image.axes else _CLASS_BLOCK_2D
-        if self.scene:
-            self.block_shape = CellFinder(self.scene).block_shape
-        # A time point's statistics are large, so only those being worked on are kept.
-        recent = LRUCache[Any, Any](thread_count() + 1)
-        self._at = cached(recent, lambda _, t: t, condition=threading.Condition())(_prepare)
+        if self._finder:
+            self.block_shape = self._finder.block_shape
 
     def boxes(self) -> list[Box]:
         """List the blocks to label, in the order in which they must be stored."""
@@ -88,10 +67,9 @@ class Labeller:
         return boxes
 
     def label(self, box: Box) -> Block:
-        predictor, finder, notes = self._at(self, box.t)
-        found = finder.find(box) if finder else None
+        predictor, found = self._predictor, self._finder.find(box) if self._finder else None
         if found or self.job.model.recipe.uses_surroundings:
-            maps = predictor.compute(box, "classes", "unfamiliar")
+            maps = found.maps if found else predictor.compute(box, "classes", "unfamiliar")
             classes, rated, unfamiliar = maps["classes"], box, maps["unfamiliar"]
         else:
             # A colour table gives classes far faster than it gives distances, so those are sampled.
@@ -105,9 +83,9 @@ class Labeller:
             "areas": [int(np.count_nonzero(classes == v)) for v in self.job.model.class_names],
             "unfamiliar": int(np.count_nonzero(unfamiliar)),
             "rated": unfamiliar.size,
-            "notes": notes,
+            "notes": list(self.notes),
         }
-        arrays = with_previews(self.image, box, {"classes": classes})
+        arrays = with_previews(self.image, box, {"classes": classes}, self.block_shape)
         if preview_step(self.image) > 1 and not (box.t or self.image.levels or self.regions):
             pixels = _thinned(self.image, box, self.image.block(box)[0])
             arrays["small pixels"] = pack(pixels[None])
@@ -119,24 +97,30 @@ class Recorder:
 
     def __init__(self, labeller: Labeller, store: BlockStore, done: Sequence[Box]) -> None:
         self._labeller, self._store = labeller, store
-        self._seams = labeller.scene and Seams(labeller.scene, labeller.block_shape)
+        self._stitcher = labeller.scene and Stitcher(labeller.scene, labeller.block_shape)
         self._outside: NDArray[Any] = np.empty(0, np.int64)
-        if self._seams:
+        self._last, self._tallies = labeller.boxes()[-1], list[Tally]()
+        if self._stitcher:
             for box in done:
                 at = corner(box)
-                self._seams.replay(box, store.read(at, "overhang"), store.facts(at)["count"])
+                self._stitcher.replay(box, store.read(at, "overhang"), store.facts(at)["count"])
+                self._tallies.append(Tally(*store.facts(at)["tally"]))
             outside = (store.read(corner(box), "outside") for box in done)
             self._outside = np.concatenate([self._outside, *outside])
 
     def add(self, block: Block) -> None:
         facts, arrays = block.facts, block.arrays
-        if block.found and self._seams:
-            tile, overhang = self._seams.add(block.found)
+        if block.found and self._stitcher:
+            tile = self._stitcher.add(block.found)
+            overhang = tile.overhang
+            self._tallies.append(tile.tally)
             rows, dropped = self._rows_inside(tile)
             # A cell outside the regions must also be erased from the blocks that it reaches into.
             outside = dropped[np.isin(dropped, overhang[:, 4])]
             self._outside = np.concatenate([self._outside, outside])
-            facts = facts | {"count": self._seams.count}
+            facts = facts | {"count": self._stitcher.count, "tally": list(tile.tally)}
+            if block.box == self._last and (problem := problem_of(self._tallies)):
+                facts |= {"notes": [*facts["notes"], problem], "suspect": True}
             arrays = arrays | with_previews(self._labeller.image, block.box, {"cells": tile.labels})
             state: Rows = {"parts": tile.classes, "overhang": overhang[None], "outside": outside}
             arrays |= {name: pack(array) for name, array in state.items()} | pack_rows(rows)
@@ -172,8 +156,14 @@ def preview_step(image: Image) -> int:
     return math.ceil(max(sides) / OVERLAY_SIDE) if depth == 1 else 1
 
 
-def with_previews(image: Image, box: Box, maps: Mapping[str, NDArray[Any]]) -> dict[str, Packed]:
-    arrays = {name: pack(values) for name, values in maps.items()}
+def with_previews(
+    image: Image, box: Box, maps: Mapping[str, NDArray[Any]], grid: Triple | None = None
+) -> dict[str, Packed]:
+    """Pack the maps of a block. Given the `grid` of blocks, a slide's are packed as TIFF tiles."""
+    is_slide = has_pyramid(image.volume_shape) and image.n_times == image.volume_shape[0] == 1
+    arrays: dict[str, Packed] = {}
+    for name, values in maps.items():
+        arrays |= pack_levels(name, values, grid) if grid and is_slide else {name: pack(values)}
     if preview_step(image) > 1 and box.t == 0:
         for name, values in maps.items():
             arrays[f"small {name}"] = pack(_thinned(image, box, values[0]))
@@ -193,19 +183,3 @@ def _middle_rows(box: Box) -> Box:
     (front, top, left), (back, bottom, right) = box.start, box.stop
     first = (top + bottom) // 2
     return Box(box.t, (front, first, left), (back, min(first + _RATED_ROWS, bottom), right))
-
-
-def _prepare(labeller: Labeller, t: int) -> tuple[Predictor, CellFinder | None, list[str]]:
-    """Take the statistics of a time point, and note what the model says against the image."""
-    job, image = labeller.job, labeller.image
-    predictor = _RecallingPredictor(job, image)
-    predictor.engine(t)
-    notes = [] if t else predictor.notes
-    if job.setup is None:
-        return predictor, None, notes
-    finder = CellFinder(Scene(predictor, job.setup))
-    if np.greater(image.volume_shape, finder.block_shape).any():
-        if not _is_large(image):
-            predictor.keep(image.volume(t), "classes", *TRUST)
-        finder.survey(t)
-    return predictor, finder, notes

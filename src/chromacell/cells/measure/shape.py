@@ -8,11 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from chromacell.cells.measure.sums import convex_areas, shape_sums
-from chromacell.cells.segment.basins import Basins, MergeRule
+from chromacell.cells.segment.basins import Basins
+from chromacell.cells.segment.distance import edge_distance
 
 Columns: TypeAlias = dict[str, NDArray[Any]]
 
-_ONE_LOBE = MergeRule(waist=0.7)
+_NECK, _SLACK = 0.7, 0.5  # a share of the narrower lobe's radius, and pixels
 _LOBE_SHARE = 0.06
 
 
@@ -71,8 +72,8 @@ def count_lobes(
     """Count the parts of each nucleus that lie apart or are joined by a narrow neck."""
     if ndim == 3 and len(nuclei) == 1:  # or it would be taken for a picture
         nuclei = np.pad(nuclei, ((0, 1), (0, 0), (0, 0)))
-    basins = Basins(nuclei, steps, whole=True)
-    sizes = np.bincount(basins.merged(_ONE_LOBE)[0], basins.sizes, len(basins.sizes))
+    basins = Basins(nuclei, steps, edge_distance(nuclei, steps))
+    sizes = np.bincount(basins.merged(_NECK, _SLACK)[basins.members], minlength=len(basins.peaks))
     totals = np.bincount(basins.regions, sizes, count + 1)
     lobes = np.bincount(
         basins.regions[sizes >= _LOBE_SHARE * totals[basins.regions]], minlength=count + 1

@@ -11,8 +11,8 @@ from chromacell.cells.measure.intensity import STATISTICS, as_floats, channel_na
 from chromacell.cells.measure.shape import Columns
 from chromacell.cells.measure.sums import bounding_boxes
 from chromacell.cells.scene import Scene, View
-from chromacell.cells.segment.basins import Basins, MergeRule
-from chromacell.cells.segment.distance import spread
+from chromacell.cells.segment.basins import Basins
+from chromacell.cells.segment.distance import edge_distance, spread
 
 _LEAST_PIXELS, _SURE_PIXELS = 3, 25
 _LEAST_PEAK = 4.5  # in standard deviations of the smoothed noise
@@ -50,13 +50,10 @@ def label_spots(
         relief = np.zeros(marked.shape, np.float32)
         relief[where] = _DIP * np.maximum(clarity, 0) / np.maximum(0.08 * peaks, 4)[marked[where]]
     rim = [(0, int(scene.is_3d and len(marked) == 1)), (0, 0), (0, 0)]  # or it is taken for 2-D
-    basins = Basins(
-        np.pad(marked, rim),
-        scene.steps,
-        relief if relief is None else np.pad(relief, rim),
-        whole=True,
-    )
-    spots = basins.paint(basins.merged(MergeRule(waist=1.0, slack=_DIP))[0] + 1)[where]
+    regions = np.pad(marked, rim)
+    height = edge_distance(regions, scene.steps) + (0 if relief is None else np.pad(relief, rim))
+    basins = Basins(regions, scene.steps, height)
+    spots = basins.merged(1, _DIP)[basins.members] + 1
     sizes = np.bincount(spots)
     is_spot = sizes >= _LEAST_PIXELS
     if clarity is not None:

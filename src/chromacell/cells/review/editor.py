@@ -98,7 +98,7 @@ class CellEditor:
         if len(chosen) < 2:
             raise InputError("Merging needs two cells or more. Select them first.")
         self.box(*chosen)  # refuses cells of different time points
-        where = self._pixels_of(chosen)
+        where = self.pixels_of(chosen)
         return self._edit({"kind": "merge", "labels": chosen}, where, chosen[0])
 
     def reject(self, labels: Iterable[int]) -> Change:
@@ -106,7 +106,7 @@ class CellEditor:
         chosen = sorted({int(label) for label in labels})
         if not chosen:
             raise InputError("No cell is chosen. Select the cells to reject first.")
-        where = self._pixels_of(chosen)
+        where = self.pixels_of(chosen)
         return self._edit({"kind": "reject", "labels": chosen}, where, 0, self._background)
 
     def reclassify(self, labels: Iterable[int], cell_class: int | str) -> Change:
@@ -121,7 +121,7 @@ class CellEditor:
         value = next((value for value, name in names.items() if cell_class in (value, name)), None)
         if value is None:
             raise InputError(f"No cell can be {cell_class!r}. Use one of {list(names.values())}.")
-        where = self._pixels_of(chosen)
+        where = self.pixels_of(chosen)
         classes = self._classes[where]
         changes = (
             np.isin(classes, setup.kinds)
@@ -162,6 +162,37 @@ class CellEditor:
         edit["nucleus"] = bool(nucleus)
         return self._edit(edit, tuple(pixels.T), label, kind if label else self._background)
 
+    def paste(self, pixels: ArrayLike, classes: ArrayLike) -> Change:
+        """Make a new cell of (n, 4) pixels of one time point, each with its class."""
+        pixels, classes = _positions(pixels, np.int64), np.asarray(classes, np.uint8)
+        if not len(pixels) or ((pixels < 0) | (pixels >= self._labels.shape)).any():
+            raise InputError("A cell cannot be pasted off the image. Give pixels that lie on it.")
+        edit = {"kind": "paste", "pixels": pixels.tolist(), "classes": classes.tolist()}
+        return self._edit(edit, tuple(pixels.T), self.new_label, classes)
+
+    def edited(self, *kinds: str) -> list[int]:
+        """List the cells that the edits in force made or changed, or only edits of some `kinds`.
+
+        A cell that merely lost some pixels to another is not among them.
+        """
+        labels: set[int] = set()
+        for patch in self._done:
+            if not kinds or patch.edit["kind"] in kinds:
+                is_painted = patch.edit["kind"] == "paste" or patch.edit.get("label")
+                is_painted = is_painted and patch.edit["kind"] != "split"
+                labels |= (
+                    {patch.edit.get("label") or max(patch.removed)}
+                    if is_painted
+                    else set(patch.removed)
+                )
+        return sorted(labels & self._bounds.keys())
+
+    def rejected_pixels(self) -> tuple[NDArray[Any], ...]:
+        """Give the t, z, y and x of the pixels that were rejected, and are in no cell since."""
+        parts = [np.array(patch.where) for patch in self._done if patch.edit["kind"] == "reject"]
+        pixels = np.hstack([np.empty((4, 0), int), *parts])
+        return tuple(pixels[:, self._labels[*pixels] == 0])
+
     def undo(self) -> Change | None:
         """Take back the last edit, if there is one."""
         return self._step(self._done, self._undone)
@@ -181,7 +212,7 @@ class CellEditor:
                 "These edits were made on other cells. Find the cells again with the same image, "
                 "model and settings, and open the edits before making new ones."
             )
-        edits: dict[str, Any] = {"merge": self.merge, "reject": self.reject}
+        edits: dict[str, Any] = {"merge": self.merge, "reject": self.reject, "paste": self.paste}
         edits |= {"split": self.split, "repaint": self.repaint, "reclassify": self.reclassify}
         try:
             for edit in data["edits"]:
@@ -197,7 +228,8 @@ class CellEditor:
         labels, classes = (grid[box.t][box.slices] for grid in (self._labels, self._classes))
         return commonest(only(labels, np.array([label])), classes, self.cells.setup.kinds, 1)[1]
 
-    def _pixels_of(self, labels: list[int]) -> tuple[NDArray[Any], ...]:
+    def pixels_of(self, labels: list[int]) -> tuple[NDArray[Any], ...]:
+        """Give the t, z, y and x of the pixels of some cells."""
         self._require(labels)
         pixels = []
         for label in labels:

@@ -12,9 +12,6 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-_FAR = 1e8
-UNKNOWN = -1
-"""The label of a rim that is no edge, because the regions may go on beyond it."""
 _MAX_SWEEPS = 40
 
 
@@ -31,8 +28,8 @@ class PaddedGrid:
         self.offsets = moves @ self.strides
         self.lengths = np.linalg.norm(moves * self.steps, axis=1)
 
-    def pad(self, volume: NDArray[Any], dtype: type, rim: int = 0) -> NDArray[Any]:
-        padded: NDArray[Any] = np.full(self.shape, rim, dtype)
+    def pad(self, volume: NDArray[Any], dtype: type) -> NDArray[Any]:
+        padded: NDArray[Any] = np.zeros(self.shape, dtype)
         padded[self._inner] = volume
         return padded.ravel()
 
@@ -45,8 +42,15 @@ def _moves(ndim: int) -> NDArray[np.int64]:
     return np.array([move for move in product((-1, 0, 1), repeat=ndim) if any(move)])
 
 
+def edge_distance(regions: NDArray[Any], steps: NDArray[np.float64]) -> NDArray[np.float32]:
+    """Give each pixel's distance to the edge of its region, which ends at the array's border."""
+    grid = PaddedGrid(regions.shape, steps)
+    flat = grid.pad(regions, np.int32)
+    return grid.unpad(_distances(flat, np.flatnonzero(flat), grid.strides, grid.steps))
+
+
 @njit(nogil=True, cache=True)
-def distances(
+def _distances(
     regions: NDArray[np.int32],
     pixels: NDArray[np.int64],
     strides: NDArray[np.int64],
@@ -67,15 +71,13 @@ def distances(
             n = 1
             while regions[first + n * stride] == regions[first]:
                 n += 1
-            before = _FAR * (regions[first - stride] == UNKNOWN)
-            after = _FAR * (regions[first + n * stride] == UNKNOWN)
             if stride == 1:
                 for i in range(n):
-                    squared[first + i] = unit * min(before + (i + 1) ** 2, after + (n - i) ** 2)
+                    squared[first + i] = unit * min(i + 1, n - i) ** 2
                 continue
             for i in range(n):
                 heights[i + 1] = squared[first + i * stride] / unit
-            heights[0], heights[n + 1] = before, after
+            heights[0] = heights[n + 1] = 0
             top, apexes[0], bounds[0] = 0, 0, -np.inf
             for i in range(1, n + 2):
                 while True:

@@ -1,83 +1,171 @@
-"""Splitting a mask into compact objects, such as nuclei or red cells."""
+"""The one decoder: from the network's maps to objects."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from chromacell.cells.masks import Holes, Labels, Mask
-from chromacell.cells.segment.basins import Basins, MergeRule, likeness
-from chromacell.cells.segment.typical import Typical
-from chromacell.cells.settings import CellSettings
+from chromacell.cells.masks import Labels, Mask, components, enclosed, opened
+from chromacell.cells.segment.basins import Basins
+from chromacell.cells.segment.network.layers import Floats
 
-MIN_PIXELS = 5
-_MAX_HOLE = 0.5  # of a typical object
-_WELL_FORMED, _ENOUGH_TO_TELL = 0.98, 25
-_ONE_OBJECT = MergeRule(waist=1.0, slack=0.3, ellipse=1.6, small=0.06, large=0.05)
+_POSSIBLE = 0.2  # the probability from which a pixel may belong to an object
+_EDGE = 0.53  # an outline lies where the probability has fallen to this share of the middle's
+_SLACK = 0.02
+_CLEAR = 0.25  # a probability this near 0 or 1 speaks clearly against the class map
+_DISSENT = 0.005  # the share of such pixels up to which the class map's own outlines stand
+_FINEST = 3  # in the network's pixels
+_FILLED = 0.9  # the share of a hole that must lie in one object
+_FEWEST_PIXELS = 5
+
+
+class Maps(NamedTuple):
+    """The network's (z, y, x) answers at the image's own scale. Only whole cells have `nucleus`."""
+
+    inside: Floats
+    depth: Floats
+    nucleus: Floats | None = None
 
 
 class Objects(NamedTuple):
-    """Labels from 1 without gaps, and for each its inscribed radius and its `Basins.moments`."""
+    """Objects as a list of pixels, which costs nothing where there are none.
 
-    labels: Labels
-    radii: NDArray[np.float64]
-    moments: NDArray[np.float64]
-
-    @property
-    def sizes(self) -> NDArray[np.float64]:
-        return self.moments[:, 0, 0]
-
-    @property
-    def centres(self) -> NDArray[np.float64]:
-        return self.moments[:, 0, 1:] / self.moments[:, 0, :1]
-
-    @property
-    def elongations(self) -> NDArray[np.float64]:
-        """Length over width, as seen from above."""
-        centres = self.centres[:, 1:]
-        spread = (
-            self.moments[:, 2:, 2:] / self.moments[:, :1, :1]
-            - centres[:, None] * centres[..., None]
-        )
-        narrow, long = np.linalg.eigvalsh(spread + np.eye(2) / 12).T
-        return np.sqrt(long / narrow)
-
-
-def split_objects(
-    mask: Mask,
-    typical: Typical,
-    steps: NDArray[np.float64],
-    settings: CellSettings,
-    relief: NDArray[np.float32] | None = None,
-    usual_waist: float = _ONE_OBJECT.waist,
-) -> Objects:
-    """Fill a mask's holes, cut it at its waists and drop its specks.
-
-    A mask that comes with a `relief` was drawn from the colours, so its holes may be ragged.
+    Parameters
+    ----------
+    shape
+        Of the (z, y, x) window.
+    where, owners, depths
+        Per pixel: its flat index, its object from 0, and how deep in that it lies.
+    peaks
+        Per object: its greatest depth, which nears 1 as the network grows sure of it.
     """
-    holes = Holes(mask, _MAX_HOLE * typical.area, wary=relief is None)
-    basins = Basins(holes.filled, steps, relief)
-    rule = _ONE_OBJECT._replace(waist=waist(usual_waist, settings.split), size=typical.size)
-    objects = gather(basins, rule, settings.min_size * typical.size, MIN_PIXELS)
-    holes.settle(objects.labels)
-    return objects
+
+    shape: tuple[int, ...]
+    where: NDArray[np.intp]
+    owners: NDArray[np.intp]
+    depths: Floats
+    peaks: Floats
+
+    def sums(self, values: Any = None) -> NDArray[Any]:
+        """Add up a value per pixel, or else count the pixels."""
+        return np.bincount(self.owners, values, len(self.peaks))
+
+    def means(self, values: NDArray[Any]) -> NDArray[np.float64]:
+        """Average a value per pixel, with the most weight on each object's middle."""
+        weights = self.depths**2 + 1e-6
+        return self.sums(values * weights) / np.maximum(self.sums(weights), 1e-12)
+
+    def areas(self) -> NDArray[Any]:
+        """Give each object's largest area on one plane."""
+        depth, count = self.shape[0], len(self.peaks)
+        if depth == 1:
+            return self.sums()
+        planes = self.where // (self.shape[1] * self.shape[2])
+        areas = np.bincount(self.owners * depth + planes, minlength=count * depth)
+        return areas.reshape(count, depth).max(axis=1)
+
+    def at(self, volume: NDArray[Any]) -> NDArray[Any]:
+        """Read a (z, y, x, ...) volume at the objects' pixels."""
+        return volume.reshape(-1, *volume.shape[3:])[self.where]
+
+    def trimmed(self, stays: Mask) -> "Objects":
+        """Keep some pixels."""
+        return self._replace(
+            where=self.where[stays], owners=self.owners[stays], depths=self.depths[stays]
+        )
+
+    def subset(self, keep: Mask) -> "Objects":
+        """Keep some objects."""
+        rest = self.trimmed(keep[self.owners])
+        return rest._replace(owners=(keep.cumsum() - 1)[rest.owners], peaks=self.peaks[keep])
+
+    def in_order(self) -> "Objects":
+        """Number the objects by their centres, row by row."""
+        rows, columns = np.divmod(self.where, self.shape[2])
+        order = np.lexsort(np.rint([self.sums(columns), self.sums(rows)] / self.sums()))
+        return self._replace(owners=np.argsort(order)[self.owners], peaks=self.peaks[order])
+
+    def painted(self, values: Any) -> NDArray[Any]:
+        """Give the volume in which each pixel has its value, and the rest 0."""
+        volume = np.zeros(self.shape, np.asarray(values).dtype)
+        volume.reshape(-1)[self.where] = values
+        return volume
+
+    def labels(self) -> Labels:
+        return self.painted((self.owners + 1).astype(np.int32))
 
 
-def waist(usual: float, split: float) -> float:
-    """Turn the setting `split` into a rule's waist, which is `usual` at the default."""
-    return float(np.interp(split, [0, 0.1, 0.5, 1], [-10, usual - 0.6, usual, usual + 0.2]))
+def decode(
+    maps: Maps, mask: Mask, steps: NDArray[np.float64], split: float, refine: bool, scale: float
+) -> Objects:
+    """Give every object that there may be, as the basins of the depth map.
+
+    Unless they are to be `refine`d, their outlines are those of the class map's `mask`. `scale` is
+    the network's.
+    """
+    ground = (maps.inside > _POSSIBLE) | mask
+    basins = Basins(ground, steps, maps.depth)
+    leaders = basins.merged(_saddle(split, is_stack=len(mask) > 1), _SLACK)
+    where, members = np.flatnonzero(ground), leaders[basins.members]
+    depths = maps.depth.reshape(-1)[where]
+    objects = Objects(mask.shape, where, members, depths, basins.peaks)
+    objects = objects.subset(leaders == np.arange(len(leaders)))
+    objects = _connected(objects.trimmed(outlined(objects, maps.inside, mask, refine, scale)))
+    return objects.subset(objects.sums() >= _FEWEST_PIXELS).in_order()
 
 
-def is_well_formed(moments: NDArray[np.float64]) -> Mask:
-    """Tell which objects are clean ellipses, and so less likely to be debris, however small."""
-    return (likeness(moments) > _WELL_FORMED) & (moments[:, 0, 0] >= _ENOUGH_TO_TELL)
+def outlined(
+    objects: Objects,
+    probability: Floats,
+    mask: Mask,
+    refine: bool,
+    scale: float,
+    level: Any = None,
+    fill: bool = True,
+) -> Mask:
+    """Tell which of the objects' pixels lie within the outline that a probability gives.
+
+    A doubtful object is no smaller for that, so the outline follows each one's own `level`, by
+    default that of its middle. If the `mask` nearly agrees on them all, it stands, as it has finer
+    detail. To `fill` it is to close the holes that lie within one object.
+    """
+    values = objects.at(probability)
+    level = (objects.means(values) if level is None else level)[objects.owners]
+    seen, marked = values > np.maximum(_EDGE * level, _POSSIBLE), objects.at(mask)
+    if refine:
+        most = _DISSENT * np.count_nonzero(seen)
+        missed = np.count_nonzero(~marked & (values > (1 - _CLEAR) * level) & seen)
+        # What is too thin for the network to see has no say.
+        wide = objects.at(opened(mask, _FINEST / scale)) if missed <= most else marked
+        if missed + np.count_nonzero(wide & (values < _CLEAR * level)) > most:
+            return seen
+    return marked | _holes(objects, mask, seen) if fill else marked
 
 
-def gather(basins: Basins, rule: MergeRule, speck: float = 0, least: int = 1) -> Objects:
-    """Merge basins into objects, and drop those under `speck` voxels, or always under `least`."""
-    group, moments = basins.merged(rule)
-    sizes = moments[:, 0, 0]
-    keep = (group == np.arange(len(group))) & (sizes >= least)
-    keep[keep] = sizes[keep] >= np.where(is_well_formed(moments[keep]), speck / 4, speck)
-    labels = basins.paint((keep.cumsum() * keep)[group])
-    return Objects(labels, basins.radii[keep].astype(float), moments[keep])
+def _saddle(split: float, is_stack: bool) -> float:
+    """Give the share of a peak below which a pass parts it from its neighbour."""
+    share = float(np.interp(split, [0, 0.1, 0.5, 1], [0, 0.3, 0.68, 0.98]))
+    # In a stack, the views from the side make every pass shallower.
+    return share**0.5 if is_stack else share
+
+
+def _holes(objects: Objects, mask: Mask, seen: Mask) -> Mask:
+    gaps = enclosed(mask) & ~mask
+    if not gaps.any():
+        return np.zeros_like(seen)
+    numbers = components(gaps)
+    gap, sizes = objects.at(numbers), np.bincount(numbers[gaps])
+    owner = np.zeros(len(sizes), np.intp)
+    owner[gap] = objects.owners
+    within = np.bincount(gap, seen & (objects.owners == owner[gap]), len(sizes))
+    return ((within >= _FILLED * sizes) & (sizes > 0))[gap]
+
+
+def _connected(objects: Objects) -> Objects:
+    """Drop the islands that lie apart from an object's deepest pixel."""
+    part = objects.at(components(objects.painted(True)))
+    deepest = np.zeros(len(objects.peaks), np.float32)
+    np.maximum.at(deepest, objects.owners, objects.depths)
+    is_top, home = objects.depths == deepest[objects.owners], np.zeros(len(deepest), part.dtype)
+    home[objects.owners[is_top]] = part[is_top]
+    return objects.trimmed(part == home[objects.owners])

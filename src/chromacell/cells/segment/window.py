@@ -1,123 +1,103 @@
 """From the classes in one window to numbered cells."""
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from chromacell.cells.masks import Holes, Labels, Mask, among, around, commonest, kept
-from chromacell.cells.measure.sums import bounding_boxes
-from chromacell.cells.scene import Scene, View, make_box
-from chromacell.cells.segment.bodies import join_cells
-from chromacell.cells.segment.levels import place_edges
-from chromacell.cells.segment.objects import split_objects
-from chromacell.cells.segment.outliner import can_outline, outline_nuclei
-from chromacell.cells.segment.polish import polish_cells
-from chromacell.cells.segment.survey import Survey
-from chromacell.cells.segment.typical import Typical
-from chromacell.image import Box
+from chromacell.cells.masks import Labels, among, around
+from chromacell.cells.segment.choice import choose
+from chromacell.cells.segment.nuclei import nuclei_within, one_nucleus_each
+from chromacell.cells.segment.objects import Objects, decode
+from chromacell.cells.segment.population import Population, Window
+from chromacell.cells.segment.search import Search
+from chromacell.cells.settings import CellSettings
 
-_MIN_RADIUS_TO_POLISH = 5
+_MARGIN = 3  # in radii: how far beyond the class map an object may reach
+_WHOLE_NUCLEUS, _LEAST_NUCLEUS = 0.4, 0.05  # of a typical one
 
 
-class Segmented(NamedTuple):
-    """The cells in `box`, counted from 1 without gaps, and the class of each of their pixels."""
+def segment(
+    window: Window, searches: Sequence[Search], steps: NDArray[np.float64], settings: CellSettings
+) -> tuple[Labels, NDArray[np.uint8]]:
+    """Give the cells, counted from 1 without gaps, and the class of each of their pixels.
 
-    box: Box
-    labels: Labels
-    parts: NDArray[np.uint8]
-    total: int
-
-
-def segment(view: View, scene: Scene, survey: Survey) -> Segmented:
-    """Find the nucleated cells of a window, and then the others in the room that is left."""
-    setup = scene.setup
-    view = _occupied(view, scene, survey)
-    classes = view.maps["classes"]
-    if setup.cytoplasm:
-        labels, nuclei = _whole_cells(view, scene, survey)
-    else:
-        labels = _objects(view, scene, survey, setup.nucleus, survey.nucleus)
-        nuclei = labels > 0
-    count = int(labels.max())
-    parts = _painted(labels, classes, setup.nucleus, count)
-    if setup.cytoplasm:
-        np.copyto(parts, setup.cytoplasm[0], where=~nuclei)
-        np.copyto(parts, classes, where=~nuclei & among(classes, setup.cytoplasm[1:]))
-    if setup.anucleate:
-        others = _objects(view, scene, survey, setup.anucleate, survey.anucleate, labels > 0)
-        inside = others > 0
-        np.copyto(parts, _painted(others, classes, setup.anucleate, others.max()), where=inside)
-        np.add(others, count, out=labels, where=inside)
-        count += int(others.max())
-    present = bounding_boxes(labels, count)[:, 3] > 0
-    labels = labels if present.all() else kept(labels, present)
-    return Segmented(view.box, labels, parts, int(present.sum()))
+    Each search has the room that those before it left.
+    """
+    labels, parts = np.zeros(window.classes.shape, np.int32), np.zeros_like(window.classes)
+    count = 0
+    for search in searches:
+        population = search.population
+        wanted = among(window.classes, population.values)
+        wanted[*window.marks.of(population.kinds).places.T] = True
+        if not wanted.any():
+            continue
+        start, stop = around(wanted, int(_MARGIN * population.radius) + 2)
+        part, crop = window.part(start, stop), tuple(map(slice, start, stop))
+        cells, classes = _cells(part, search, labels[crop] > 0, steps, settings)
+        where = np.unravel_index(cells.where, cells.shape)
+        labels[crop][where], parts[crop][where] = cells.owners + count + 1, classes
+        count += len(cells.peaks)
+        count = _add_drawn(labels[crop], parts[crop], count, part, population, steps)
+    return labels, parts
 
 
-def _occupied(view: View, scene: Scene, survey: Survey) -> View:
-    """Leave out the empty rim of a window, which is most of it where cells are few."""
-    margin = (
-        int(3 * max(survey.nucleus.radius, survey.anucleate.radius) + scene.setup.settings.ring) + 2
-    )
-    crop = around(among(view.maps["classes"], scene.setup.values), margin)
-    start, stop, _ = np.transpose([s.indices(n) for s, n in zip(crop, view.box.shape, strict=True)])
-    return view.part(make_box(view.box.t, start + view.box.start, stop + view.box.start))
+def _cells(
+    window: Window, search: Search, taken: Any, steps: NDArray[np.float64], settings: CellSettings
+) -> tuple[Objects, NDArray[np.uint8]]:
+    population, refine = search.population, settings.refine and window.pixels is not None
+    maps, mask = search.maps(window, refine), among(window.classes, population.values)
+    objects = decode(maps, mask, steps, settings.split, refine, search.scale)
+    if taken.any():
+        is_free = ~objects.at(taken)
+        objects = objects.trimmed(is_free).subset(objects.means(is_free) > 0.5)
+    if not population.cytoplasm:
+        keep, kinds = choose(objects, window, search, settings.min_size, refine)
+        cells = objects.subset(keep)
+        return cells, kinds[keep][cells.owners]
+
+    usual = population.nuclear_share * min(population.usual(kind)[1] for kind in population.kinds)
+    is_nucleus = nuclei_within(objects, maps, window, search, refine)
+    if not population.has_lobes:
+        objects = one_nucleus_each(objects, is_nucleus, _WHOLE_NUCLEUS * usual, steps)
+    keep, kinds = choose(objects, window, search, settings.min_size, refine)
+    keep &= objects.trimmed(is_nucleus).areas() >= max(_LEAST_NUCLEUS * usual, 1)
+    given = objects.at(window.classes)
+    cytoplasm = np.where(among(given, population.cytoplasm), given, population.cytoplasm[0])
+    classes = np.where(is_nucleus, kinds[objects.owners], cytoplasm).astype(np.uint8)
+    return objects.subset(keep), classes[keep[objects.owners]]
 
 
-def _objects(
-    view: View,
-    scene: Scene,
-    survey: Survey,
-    values: tuple[int, ...],
-    typical: Typical,
-    taken: Mask | None = None,
-) -> Labels:
-    mask, relief = among(view.maps["classes"], values), None
-    if not mask.any():
-        return np.zeros(mask.shape, np.int32)
-    contrasts = survey.contrasts_of(values)
-    hollow = values == scene.setup.anucleate
-    if contrasts and view.pixels is not None:
-        if can_outline(survey) and not (hollow or scene.is_3d):
-            return outline_nuclei(mask, view.pixels, view.box.start, scene, survey)
-        mask, relief = place_edges(
-            mask, view.pixels, survey.tone, contrasts, typical.radius, hollow
+def _add_drawn(
+    labels: Labels,
+    parts: NDArray[np.uint8],
+    count: int,
+    window: Window,
+    population: Population,
+    steps: NDArray[np.float64],
+) -> int:
+    """Make a cell, in place, for each shape that lies clear of all those found. Count them all."""
+    marks = window.marks.of(population.kinds)
+    for group in np.unique(marks.groups):
+        places, kind = marks.places[marks.groups == group], marks.classes[marks.groups == group][0]
+        if labels[*places.T].any():
+            continue
+        centre = places[np.linalg.norm(places - places.mean(axis=0), axis=1).argmin()]
+        reach = (1.5 * population.radius / steps).astype(int)
+        near = tuple(map(slice, np.maximum(centre - reach, 0), centre + reach + 1))
+        offsets = np.ogrid[
+            tuple(slice(*s.indices(n)) for s, n in zip(near, labels.shape, strict=True))
+        ]
+        squares = (
+            ((axis - c) * step) ** 2 for axis, c, step in zip(offsets, centre, steps, strict=True)
         )
-    if taken is not None:
-        mask &= ~taken
-    objects = split_objects(mask, typical, scene.steps, scene.setup.settings, relief)
-    return np.ascontiguousarray(objects.labels if taken is None else objects.labels * ~taken)
-
-
-def _whole_cells(view: View, scene: Scene, survey: Survey) -> tuple[Labels, Mask]:
-    classes, setup, typical = view.maps["classes"], scene.setup, survey.nucleus
-    nuclei, cytoplasm = among(classes, setup.nucleus), among(classes, setup.cytoplasm)
-    contrasts = survey.contrasts_of(setup.nucleus)
-    pixels = view.pixels if survey.contrasts.keys() & {*setup.nucleus, *setup.cytoplasm} else None
-    # Only a stain gives a cell's rim an edge to follow, and only if the cell lies free.
-    is_smear = survey.tone.is_stain and not (scene.is_3d or survey.is_crowded)
-    if pixels is not None and is_smear and typical.radius >= _MIN_RADIUS_TO_POLISH:
-        labels = join_cells(
-            nuclei, cytoplasm, typical, scene.steps, setup.settings, survey.red_cell
-        )
-        nuclei &= labels > 0
-        polish_cells(labels[0], nuclei[0], pixels[0], survey.tone)
-        return labels, nuclei
-    if pixels is not None and contrasts:
-        cytoplasm |= nuclei
-        nuclei, _ = place_edges(nuclei, pixels, survey.tone, contrasts, typical.radius)
-        nuclei &= cytoplasm
-    labels = join_cells(nuclei, cytoplasm, typical, scene.steps, setup.settings, survey.red_cell)
-    # A gap in a nucleus belongs to it, unless the classifier saw cytoplasm there.
-    nuclei |= Holes(nuclei, typical.area).filled & ~cytoplasm
-    return labels, nuclei & (labels > 0)
-
-
-def _painted(
-    labels: Labels, classes: NDArray[np.uint8], values: tuple[int, ...], count: int
-) -> NDArray[np.uint8]:
-    """Give all the pixels of each object the class that most of them have."""
-    if len(values) < 2:
-        return np.full(labels.shape, values[0] if values else 0, np.uint8)
-    return commonest(labels, classes, values, count).take(labels)
+        distance = np.sqrt(sum(squares)) / population.radius
+        core = distance <= 0.5
+        if not labels[near][core].any():
+            count += 1
+            is_marked = among(window.classes[near], population.values) & (distance <= 1.5)
+            cell = (core | is_marked) & (labels[near] == 0)
+            labels[near][cell] = count
+            parts[near][cell] = np.where(core, kind, (*population.cytoplasm, kind)[0])[cell]
+    return count

@@ -29,6 +29,7 @@ _FREE_BYTES = 2**26
 def write_archive(path: str | os.PathLike[str], content: dict[str, Any]) -> None:
     """Write plain data with arrays in it. The same content gives the same bytes."""
     members: dict[str, bytes] = {}
+    pictures = set()  # which would take long to pack, and hardly shrink
 
     def store(array: NDArray[Any]) -> str:
         if array.dtype.kind not in "buif":
@@ -36,6 +37,8 @@ def write_archive(path: str | os.PathLike[str], content: dict[str, Any]) -> None
         name, buffer = f"arrays/{len(members)}.npy", io.BytesIO()
         npy.write_array(buffer, np.asarray(array, order="C"), (1, 0), allow_pickle=False)
         members[name] = buffer.getvalue()
+        if array.ndim == 3:
+            pictures.add(name)
         return name
 
     document = json.dumps(to_plain(content, store), indent=1, allow_nan=False).encode()
@@ -48,7 +51,8 @@ def write_archive(path: str | os.PathLike[str], content: dict[str, Any]) -> None
         for name, data in members.items():
             info = zipfile.ZipInfo(name)
             info.external_attr = 0o644 << 16
-            archive.writestr(info, data, packing, compresslevel=1)
+            how = zipfile.ZIP_STORED if name in pictures else packing
+            archive.writestr(info, data, how, compresslevel=1)
 
 
 class Archive:

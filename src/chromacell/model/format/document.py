@@ -19,6 +19,12 @@ from chromacell.model.classes import PixelClass
 from chromacell.model.data import ModelData
 from chromacell.model.format.archive import write_archive
 from chromacell.model.format.entry import Entry
+from chromacell.model.format.patches import (
+    packed_adaptation,
+    packed_patches,
+    unpacked_adaptation,
+    unpacked_patches,
+)
 from chromacell.model.format.shapes import packed_shapes, unpacked_shapes
 from chromacell.model.samples import Samples
 
@@ -73,6 +79,9 @@ def model_fields(content: Entry) -> Fields:
     for each in fields.get("samples", ()):
         if len(each.values) and each.values.shape[1] != fields["recipe"].n_channels:
             raise InputError(f"the samples of {each.name!r} have other channels than the model")
+    holders = *fields.get("samples", ()), *filter(None, [fields.get("adaptation")])
+    if any(p.pixels.shape[2] != fields["recipe"].n_channels for h in holders for p in h.patches):
+        raise InputError("a patch has other channels than the model")
     return fields
 
 
@@ -140,6 +149,8 @@ def _write_samples(model: ModelData) -> Any:
             "counts": [list(pair) for pair in each.counts.items()],
             "context": each.context,
             "shapes": packed_shapes(each.shapes),
+            "places": each.places if len(each.places) else None,
+            "patches": packed_patches(each.patches),
         }
         for each in model.samples
     ]
@@ -152,6 +163,7 @@ def _read_samples(entry: Entry) -> Fields:
 def _samples_of_image(entry: Entry) -> Samples:
     values, context = entry["values"].array(None, None, None), entry["context"]
     counts = (pair.items(2) for pair in entry["counts"].items())
+    places = entry.optional("places")
     return Samples(
         name=entry["name"].text(),
         channel_names=entry["channel_names"].texts(),
@@ -162,6 +174,10 @@ def _samples_of_image(entry: Entry) -> Samples:
         counts={value.whole(): count.whole() for value, count in counts},
         context={key: context[key].array() for key in context.mapping()},
         shapes=unpacked_shapes(entry["shapes"]),
+        places=places.array(np.int32, len(values), 4).clip(0)
+        if places
+        else np.empty((0, 4), np.int32),
+        patches=unpacked_patches(entry.optional("patches")),
     )
 
 
@@ -177,5 +193,10 @@ _SECTIONS = {
     "classes": _Section(_write_classes, _read_classes),
     "settings": _Section(lambda model: model.settings, lambda e: {"settings": e.mapping()}, True),
     "samples": _Section(_write_samples, _read_samples, True),
+    "adaptation": _Section(
+        lambda model: model.adaptation and packed_adaptation(model.adaptation),
+        lambda entry: {"adaptation": unpacked_adaptation(entry)},
+        True,
+    ),
     "cells": _Section(lambda model: model.cells, lambda e: {"cells": e.mapping()}, True),
 }

@@ -1,0 +1,94 @@
+"""Running the network on a plane or a stack, only near what the class map marks."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import expit
+
+from chromacell.cells.segment.network.inputs import MASK
+from chromacell.cells.segment.network.layers import Floats, Weights
+from chromacell.cells.segment.network.unet import DEPTH, SEAM, STRIDE, UNET
+from chromacell.threads import map_threads, serial_blas
+
+# In strides. Tiles bound the memory, which is about 200 bytes a pixel.
+_TILE, _HALO = 44, 2
+_COST_OF_A_CALL = 10
+
+
+def run_network(weights: Weights, inputs: Floats) -> Floats:
+    """Give the (y, x, output) probabilities for an input whose sides are whole strides."""
+    answers = np.zeros((*inputs.shape[:2], SEAM), np.float32)
+
+    def run(boxes: tuple[Any, Any]) -> None:
+        core, window = (np.multiply(box, STRIDE) for box in boxes)
+        logits = UNET(weights, inputs[None, *map(slice, *window)], None)[0]
+        answers[*map(slice, *core)] = expit(logits[*map(slice, *(core - window[0])), :SEAM])
+
+    with serial_blas():
+        for tiles in _tiles(inputs[..., MASK]):
+            for _ in map_threads(run, tiles):
+                pass
+    return answers
+
+
+def run_on_stack(weights: Weights, inputs: Floats, plane_step: float) -> Floats:
+    """Join the answers on a (z, y, x, input) stack's planes with those on its two side views.
+
+    `plane_step` is the distance between planes, in the network's pixels.
+    """
+    depth = len(inputs)
+    tall = max(round(depth * plane_step), 1)
+
+    def each_plane(planes: Floats) -> Floats:
+        return np.stack(list(map_threads(lambda plane: run_network(weights, plane), planes)))
+
+    total = each_plane(inputs)
+    product = total[..., DEPTH].copy()
+    for axis in (1, 2):
+        # Every second section is enough, since an object is a dozen pixels across.
+        side = _resized(_resized(inputs, axis, inputs.shape[axis] // 2), 0, tall)
+        side = np.pad(side, [(0, -tall % STRIDE), (0, 0), (0, 0), (0, 0)], "symmetric")
+        found = np.moveaxis(each_plane(np.moveaxis(side, axis, 0)), 0, axis)[:tall]
+        found = _resized(_resized(found, 0, depth), axis, inputs.shape[axis])
+        total += found
+        product *= found[..., DEPTH]
+    total /= 3
+    # A seam may show in one direction only, which a mean would hide.
+    total[..., DEPTH] = np.cbrt(product)
+    return total
+
+
+def _resized(volume: Floats, axis: int, length: int) -> Floats:
+    moved = np.moveaxis(volume, axis, 0)
+    rows = moved.reshape(len(moved), -1)
+    how = cv2.INTER_AREA if length < len(rows) else cv2.INTER_LINEAR
+    result = np.asarray(cv2.resize(rows, (rows.shape[1], length), interpolation=how), np.float32)
+    return np.moveaxis(result.reshape(length, *moved.shape[1:]), 0, axis)
+
+
+def _tiles(mask: Floats) -> Iterator[list[tuple[NDArray[Any], NDArray[Any]]]]:
+    """Cover each group of marks with tiles: the corners of a core and a window, in strides."""
+    rows, columns = (side // STRIDE for side in mask.shape)
+    is_marked = mask.reshape(rows, STRIDE, -1).max(axis=1).reshape(rows, columns, -1).max(axis=2)
+    near = cv2.dilate((is_marked > 0.3).view(np.uint8), np.ones((3, 3), np.uint8))
+    if not near.any():
+        return
+    boxes = cv2.connectedComponentsWithStats(near)[2][1:, :4]
+    whole = np.array([cv2.boundingRect(near)])
+    if (boxes[:, 2:].prod(axis=1) + _COST_OF_A_CALL).sum() > whole[0, 2:].prod():
+        boxes = whole
+    for left, top, width, height in boxes:
+        start, stop = np.array([top, left]), np.array([top + height, left + width])
+        ys, xs = (
+            np.linspace(a, b, math.ceil((b - a) / _TILE) + 1).astype(int)
+            for a, b in zip(start, stop, strict=True)
+        )
+        cores = [
+            np.array([(ys[i], xs[j]), (ys[i + 1], xs[j + 1])])
+            for i, j in np.ndindex(len(ys) - 1, len(xs) - 1)
+        ]
+        yield [(core, np.clip(core + np.c_[[-_HALO, _HALO]], start, stop)) for core in cores]

@@ -1,0 +1,1 @@
+"""Adapting the cell finder to cells that were outlined or corrected."""

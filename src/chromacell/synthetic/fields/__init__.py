@@ -1,0 +1,1 @@
+"""Drawn fields of many kinds, with their true objects: what the network first learns from."""

@@ -1,0 +1,1 @@
+"""Making the weights that the cell finder ships with: ``python -m chromacell.training``."""
