@@ -31,6 +31,7 @@ nav:
       - The window: window.md
       - Inspect cells and Batch: inspect.md
       - Cells: cells.md
+      - Teaching where cells end: teaching.md
       - Measurements: measurements.md
       - Proofreading and types: review.md
       - Tracking: tracking.md
