@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, partial
 from itertools import chain, islice
 from typing import Any, TypeVar
 
@@ -58,15 +58,22 @@ def serial_blas() -> Iterator[None]:
     and their number changes the rounding.
     """
     with _BLAS_LOCK:
-        _blas_limits.append(
-            None if _blas_limits else _blas_controller().limit(limits=1, user_api="blas")
-        )
+        limit = partial(_blas_controller().limit, limits=1, user_api="blas")
+        _blas_limits.append(None if _blas_limits else _in_new_thread(limit))
     try:
         yield
     finally:
         with _BLAS_LOCK:
-            if limit := _blas_limits.pop():
-                limit.restore_original_limits()
+            if first := _blas_limits.pop():
+                _in_new_thread(first.restore_original_limits)
+
+
+def _in_new_thread(call: Callable[[], Result]) -> Result:
+    """threadpoolctl ignores all other threads for as long as one that has set a limit lives."""
+    results: list[Result] = []
+    (thread := threading.Thread(target=lambda: results.append(call()))).start()
+    thread.join()
+    return results[0]
 
 
 @cache
