@@ -76,7 +76,7 @@ def finding_cells(scene: Scene) -> Generator[float, None, Cells]:
     labels, nuclei = np.empty(shape, np.int32), np.empty(shape, np.int32)
     classes = np.empty(shape, np.uint8)
     rows, tallies, total = [], [], len(finder.blocks())
-    sizes = _sizes(scene, finder.survey(0))
+    sizes = cell_sizes(scene, finder.survey(0))
     for tile in finder.tiles():
         where: Any = (tile.box.t, *tile.box.slices)
         labels[where], classes[where] = tile.labels, tile.classes
@@ -89,7 +89,8 @@ def finding_cells(scene: Scene) -> Generator[float, None, Cells]:
     return Cells(labels, nuclei, classes, as_table(scene, rows), scene, sizes, problem_of(tallies))
 
 
-def _sizes(scene: Scene, survey: Survey) -> CellSizes:
+def cell_sizes(scene: Scene, survey: Survey) -> CellSizes:
+    """Tell what a survey takes to hold for the cells."""
     populations = [search.population for search in reversed(survey.searches)]
     diameters = {
         scene.class_names.get(value, str(value)): round(each.diameter(value), 1)
