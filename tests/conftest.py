@@ -16,6 +16,12 @@ def _examples_made_once():
 
 
 @pytest.fixture
+def brief_learning(monkeypatch):
+    """For tests of what is learned from, and not of how well."""
+    monkeypatch.setattr("chromacell.cells.teach.learn._STEPS", 6)
+
+
+@pytest.fixture
 def _workspaces(qapp, _examples_made_once, tmp_path_factory, monkeypatch):
     """Keep drafts out of the user's own folder, and end all work with the test."""
     from chromacell._napari import workspace

@@ -45,6 +45,13 @@ def shapes():
     ]
 
 
+def outline(index):
+    """One of the cells, outlined whole."""
+    angles = np.linspace(0, 2 * np.pi, 16, endpoint=False)
+    ring = CENTRES[index] + 18.5 * np.c_[np.sin(angles), np.cos(angles)]
+    return cc.Shape("polygon", np.pad(ring, ((0, 0), (2, 0))), "cell")
+
+
 def folder_of(place, counts):
     """Write a picture with each number of cells, under its name."""
     place.mkdir(parents=True)

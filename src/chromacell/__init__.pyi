@@ -41,6 +41,7 @@ from .io.labels.write import write_labels as write_labels
 from .io.shapes.drawings import read_shapes as read_shapes
 from .io.shapes.drawings import write_shapes as write_shapes
 from .io.shapes.outlines import write_outlines as write_outlines
+from .io.shapes.qupath import write_qupath as write_qupath
 from .io.tables.read import read_table as read_table
 from .io.tables.samples import read_samples as read_samples
 from .io.tables.samples import write_samples as write_samples
@@ -73,6 +74,7 @@ from .project.project import Project as Project
 from .project.review import ReviewedCells as ReviewedCells
 from .project.run import run_project as run_project
 from .project.sources import locate_images as locate_images
+from .project.teaching import teach_project as teach_project
 from .project.training import train_project as train_project
 from .shapes import Shape as Shape
 from .synthetic.examples import blood_smear as blood_smear

@@ -85,7 +85,7 @@ def main():
             click(widget, "3 Check")
             cc.save_cells(saved := Path(folder, "field.cells.npz"), cells)
             widget.workspace.cells.open(saved)
-            settle(widget)
+            click(widget, "All columns")
             for name, tab, action in actions(widget):
                 widget.check.tabs.setCurrentWidget(tab)
                 pause(0.2)

@@ -87,13 +87,19 @@ def simulated_strokes(image, rng):
             yield name, np.linspace(start - 12, start + 12, 3)
 
 
-def time_a_stroke(viewer, widget, name, points, drawing=0.2):
+def time_a_stroke(viewer, widget, name, points, drawing=1):
     """Give the seconds from mouse release to the new preview, and the window's longest pause."""
     pick_class(widget, name)
     drag(viewer, [*points, end := points[2] + (15, 0)], release=False)
     pause(drawing)
     release = partial(QTest.mouseRelease, canvas(viewer), LEFT, pos=on_screen(viewer, end))
-    return timed(widget, release)
+    preview, drawn = widget.workspace.preview, {}
+    widget.workspace.changed.connect(
+        note := lambda: drawn.setdefault(preview.shown, time.perf_counter())
+    )
+    start, (_, longest) = time.perf_counter(), timed(widget, release)
+    widget.workspace.changed.disconnect(note)
+    return drawn[preview.shown] - start, longest
 
 
 def show_mosaic(viewer, widget):
@@ -172,9 +178,20 @@ def stepping():
             report(f"The next of {count} images, with its preview", *medians(rounds), note)
 
 
+def learning():
+    with laptop_window("Inspect cells") as (viewer, widget):
+        viewer.open_sample("napari-chromacell", "smear")
+        settle(widget)
+        widget.workspace.cells.change(lambda cells: cells.accept(range(1, 21)), "")
+        settle(widget)
+        report(
+            "Learn from 20 cells, to the new cells", *timed(widget, button(widget, "Learn").click)
+        )
+
+
 def main():
     print("| Action | Seconds | Longest pause (s) | |\n|---|---|---|---|")
-    for part in (starting, drawing, stepping):
+    for part in (starting, drawing, stepping, learning):
         part()
 
 

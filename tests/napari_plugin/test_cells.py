@@ -1,6 +1,7 @@
 """The steps Cells and Check, on a viewer with no window."""
 
 import json
+from dataclasses import replace
 
 import dask.array as da
 import numpy as np
@@ -240,6 +241,21 @@ def test_a_row_of_a_time_series_leads_to_its_time_point(inspect, viewer_model):
     assert (rows(widget)["time"].tolist(), said(widget)[:16]) == ([0, 1, 1, 1], "2 cells a frame.")
     assert (viewer_model.dims.point[0], viewer_model.scene.camera.center[1:]) == (1, CENTRES[2])
     assert widget.workspace.canvas["outlines"].get_value((1, *CENTRES[2]), world=True)[3] > 0
+
+
+def test_an_example_that_is_opened_in_a_later_step_has_its_cells(start, viewer_model):
+    widget = start(kind=InspectWidget)
+    viewer_model.open_sample("napari-chromacell", "stack")
+    settle(widget)
+    assert set(rows(widget)["time"]) == set(range(widget.session.image.n_times))
+
+
+def test_an_image_that_is_no_film_offers_no_tracks_though_the_project_tracks(widget):
+    project = widget.session.project
+    widget.session.change(replace(project, run=replace(project.run, track=True)))
+    settle(widget)
+    tabs = widget.check.tabs
+    assert (len(rows(widget)), tabs.isTabVisible(tabs.indexOf(widget.check.tracks))) == (6, False)
 
 
 @pytest.mark.parametrize("empty", [[2], range(6)])

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import chromacell as cc
-from chromacell._napari.layers.picture import draw_cells, sample_plane
+from chromacell._napari.layers.found.picture import draw_cells, sample_plane
 from chromacell._napari.state.jobs import Jobs
 from chromacell._napari.state.predictor import RememberingPredictor
 from chromacell._napari.state.table import TableState

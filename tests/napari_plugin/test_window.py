@@ -148,6 +148,10 @@ def test_strokes_show_on_a_ground_of_their_own_colour(open_window, tmp_path):
             True,
             True,
         ]
+    click(widget, "Lasso")  # What lies inside an outline must still show.
+    angles = np.linspace(0, 6.2, 14)
+    drag(viewer, np.c_[90 + 25 * np.sin(angles), 130 + 25 * np.cos(angles)])
+    assert seen(viewer, across((90, 130), 15))[:, 0].min() > 200
 
 
 def test_the_table_the_plot_and_the_picture_are_linked_and_cells_are_edited_by_mouse(
@@ -246,6 +250,11 @@ def test_a_cell_keeps_its_colour_and_its_track_is_plotted_cut_and_joined(open_wi
     assert state.table["track"].nunique() == 3
     click(widget, "Undo")
     assert (state.table["track"].nunique(), len(widget.session.entry.edits.links)) == (4, 1)
+    click(widget, "Select")
+    click_at(viewer, (18, 28))
+    for text in ("All frames", "Reject"):
+        click(widget, text)
+    assert (len(state.table), state.table["y_px"].min() > 40) == (12, True)
 
 
 def test_a_threshold_is_dragged_on_the_histogram_and_the_h_score_follows(open_window, tmp_path):
@@ -314,6 +323,10 @@ def test_every_step_fits_the_screen_holds_still_and_explains_itself(open_window)
             assert all(
                 name.replace(" ", "&nbsp;") in legend.text() for name in ("white cell", "platelet")
             )
+            for tab in ("Plot", "Gallery", "Counts", "Types", "Grades"):
+                open_tab(widget, tab)
+                user.pause(0.05)
+                assert [bar.maximum() for bar in bars] == [0, 0], tab
         if step == "Segment by hue":
             hues = viewer.layers["hues"].data
             click_at(viewer, spot := tuple(np.argwhere(hues == 2)[0] + 1))

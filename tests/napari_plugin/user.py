@@ -8,7 +8,7 @@ from qtpy.QtGui import QMouseEvent
 from qtpy.QtTest import QTest
 from qtpy.QtWidgets import QAbstractButton, QApplication
 
-from chromacell._napari.layers.picture import label_at
+from chromacell._napari.layers.found.picture import label_at
 from chromacell._napari.widgets.parts import dialogs
 from chromacell._napari.widgets.parts.panel import WIDGETS
 from chromacell._napari.workspace import workspace_of

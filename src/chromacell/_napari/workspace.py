@@ -9,8 +9,8 @@ from napari.components import ViewerModel
 from qtpy.QtCore import QCoreApplication, QObject, QTimer, Signal
 
 from chromacell._napari.layers.canvas import Canvas
-from chromacell._napari.layers.cells import CellLayers
-from chromacell._napari.layers.classes import ClassLayers
+from chromacell._napari.layers.found.cells import CellLayers
+from chromacell._napari.layers.found.classes import ClassLayers
 from chromacell._napari.layers.internals import unwrapped
 from chromacell._napari.layers.tools import Tools
 from chromacell._napari.state.cells import CellStore
@@ -18,6 +18,7 @@ from chromacell._napari.state.files import ProjectFiles
 from chromacell._napari.state.preview import Preview
 from chromacell._napari.state.run import RunState
 from chromacell._napari.state.session import Session
+from chromacell._napari.state.teacher import Teacher
 
 _POLL_MILLISECONDS = 3
 _workspaces: dict[int, "Workspace"] = {}
@@ -48,12 +49,13 @@ class Workspace(QObject):
         self.canvas = Canvas(viewer, session, self.files)
         self.preview, self.run = Preview(session), RunState(session)
         self.cells = CellStore(session, self.preview, self.run)
+        self.teacher = Teacher(session, self.cells)
         self.class_layers = ClassLayers(self.canvas, self.preview)
         self.cell_layers = CellLayers(self.canvas, self.cells)
         self.tools = Tools(self.canvas, self.cells, self.class_layers, self.cell_layers)
         session.changed.connect(self._show)
         self.tools.key_pressed.connect(lambda key: self.key_pressed.emit(key))
-        self.tools.class_clicked.connect(lambda value: self.class_clicked.emit(value))
+        self.tools.mouse.class_clicked.connect(lambda value: self.class_clicked.emit(value))
         self._timer = QTimer(self)
         self._timer.setInterval(_POLL_MILLISECONDS)
         self._timer.timeout.connect(self._poll)

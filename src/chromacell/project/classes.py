@@ -1,6 +1,7 @@
 """Changing a project's classes, which its shapes, samples and model all refer to."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import fields, replace
 from itertools import compress
 from typing import Any
@@ -21,6 +22,16 @@ def all_samples(project: Project) -> tuple[Samples, ...]:
     """List what the model learns from: the kept samples, and then those of each image."""
     own = (each.sampled.samples for each in project.images.values() if each.sampled)
     return (*project.kept, *own)
+
+
+def as_in_model(samples: Sequence[Samples]) -> tuple[Samples, ...]:
+    """Give samples as a model holds them."""
+    from chromacell.learning.patches import with_few_patches
+    from chromacell.learning.train import aligned_samples
+
+    with suppress(InputError):  # Samples that fit no others are kept as they are.
+        samples = aligned_samples(samples)
+    return with_few_patches(samples)
 
 
 def classes_in_use(project: Project) -> list[PixelClass]:
@@ -57,8 +68,13 @@ def edit_class(project: Project, old: PixelClass, **changes: Any) -> Project:
 
     project = _changed(project, renamed, lambda each: replace(each, shapes=renamed(each.shapes)))
     if model := project.classifier:
-        model = replace(model, classes=restyled(model.classes), samples=all_samples(project))
-    return replace(project, classes=restyled(project.classes), classifier=model)
+        model = replace(
+            model, classes=restyled(model.classes), samples=as_in_model(all_samples(project))
+        )
+    if setup := project.cells:
+        widths = {new.name if k == old.name else k: v for k, v in setup.settings.diameters.items()}
+        setup = replace(setup, settings=replace(setup.settings, diameters=widths))
+    return replace(project, classes=restyled(project.classes), classifier=model, cells=setup)
 
 
 def remove_class(project: Project, old: PixelClass) -> Project:
@@ -115,6 +131,7 @@ def take_model(project: Project, model: Model) -> Project:
             *project.kept,
         ),
         classifier=model,
+        taught_from=(),
         training=_settings_of(model) or project.training,
         roles={value: roles.get(value, "") for value in model.class_names} if setup else {},
         cells=setup,

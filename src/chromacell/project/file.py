@@ -33,7 +33,7 @@ from chromacell.model.classes import PixelClass
 from chromacell.model.file import load_model
 from chromacell.model.model import Model
 from chromacell.model.samples import Samples
-from chromacell.project.classes import all_samples
+from chromacell.project.classes import all_samples, as_in_model
 from chromacell.project.image import DRAWING_KINDS, Edits, ProjectImage, Sampled
 from chromacell.project.project import Project
 from chromacell.project.schema import Document, Place, StoredEdits, StoredShape, StoredSource
@@ -72,6 +72,7 @@ def save_project(path: PathLike, project: Project) -> None:
         "training": asdict(project.training),
         "kept": len(project.kept),
         "learned_from": project.learned_from,
+        "taught_from": project.taught_from,
         "roles": list(project.roles.items()),
         "cells": project.cells and project.cells.to_data(),
         "folder": project.folder and _place(path.parent, project.folder),
@@ -119,12 +120,8 @@ def scratch_file(name: str, content: bytes = b"") -> Iterator[Path]:
 
 @lru_cache(maxsize=1)
 def _model_bytes(model: Model, samples: tuple[Samples, ...]) -> bytes:
-    from chromacell.learning.train import aligned_samples
-
-    with suppress(InputError):  # Samples that fit no others are kept as they are.
-        samples = tuple(aligned_samples(samples))
     with scratch_file(_MODEL) as path:
-        replace(model, samples=samples).save(path)
+        replace(model, samples=as_in_model(samples)).save(path)
         return path.read_bytes()
 
 
@@ -195,6 +192,7 @@ def _project(data: Document, archive: zipfile.ZipFile, home: Path) -> Project:
         kept=samples[: data["kept"]],
         classifier=model,
         learned_from=data["learned_from"],
+        taught_from=tuple(data.get("taught_from", ())),
         roles=dict(data["roles"]),
         cells=None if data["cells"] is None else CellSetup.from_data(data["cells"]),
         folder=data["folder"] and _found(home, data["folder"]),

@@ -12,12 +12,13 @@ from cachetools import LRUCache
 from chromacell.batch.results import Results
 from chromacell.batch.work.task import MAX_EDITABLE_PIXELS
 from chromacell.cells.blocks import CellFinder
-from chromacell.cells.find import finding_cells
+from chromacell.cells.find import cell_sizes, finding_cells
 from chromacell.cells.measure.given import restore_cells
 from chromacell.cells.measure.table import as_table
-from chromacell.cells.result import Cells
+from chromacell.cells.result import Cells, CellSizes
 from chromacell.cells.review.editor import CellEditor
 from chromacell.cells.review.file import SUFFIX, load_cells
+from chromacell.cells.review.problems import problem_of
 from chromacell.cells.scene import Scene, make_box
 from chromacell.cells.stitching import FoundBlock, Stitcher
 from chromacell.errors import InputError
@@ -63,12 +64,13 @@ def reviewing(
 
 
 def scene_of(project: Project, image: Image, predictor: Predictor | None = None) -> Scene:
-    if project.classifier is None:
-        raise InputError("There is no model yet. Draw samples of two classes first.")
-    if project.setup is None:
-        raise InputError("No class is a nucleus, or a cell with no nucleus. Say which one is.")
-    predictor = predictor or Predictor(project.classifier, image)
-    return Scene(predictor, replace(project.setup, types=None))
+    setup = replace(project.require_setup(), types=None)
+    return Scene(predictor or Predictor(project.require_model(), image), setup)
+
+
+def sizes_in(scene: Scene) -> CellSizes:
+    """Tell what the finder would take to hold for the cells, without finding them."""
+    return cell_sizes(scene, CellFinder(scene).survey(0))
 
 
 def as_run(project: Project, name: str, results: Results) -> ReviewedCells:
@@ -144,18 +146,20 @@ class BlockPreview:
 
     def finding(self, blocks: Sequence[Box]) -> Generator[float, None, ReviewedCells]:
         finder, scene = self._finder, self._finder.scene
-        finder.survey(blocks[0].t)
+        sizes = cell_sizes(scene, finder.survey(blocks[0].t))
         found = {box: self._found[box] for box in blocks if box in self._found}
         for block in map_threads(finder.find, [box for box in blocks if box not in found]):
             self._found[block.box] = found[block.box] = block
             yield len(found) / len(blocks)
         area = Box(blocks[0].t, blocks[0].start, blocks[-1].stop)
         grids = [np.zeros((1, *area.shape), dtype) for dtype in (np.int32, np.int32, np.uint8)]
-        stitcher = Stitcher(scene, self._finder.block_shape)
+        stitcher = Stitcher(scene, finder.block_shape)
         tiles = [stitcher.add(found[box]) for box in blocks]
         for tile in tiles:
             for grid, values in zip(grids, (tile.labels, tile.nuclei, tile.classes), strict=True):
                 grid[0][tile.box.within(area)] = values
         labels, nuclei, classes = map(scene.frame.from_grid, grids)
-        cells = Cells(labels, nuclei, classes, as_table(scene, [t.columns for t in tiles]), scene)
+        table = as_table(scene, [tile.columns for tile in tiles])
+        problem = problem_of(tile.tally for tile in tiles)
+        cells = Cells(labels, nuclei, classes, table, scene, sizes, problem)
         return ReviewedCells(self._name, cells, self._method, corner=(area.t, *area.start))

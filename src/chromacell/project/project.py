@@ -49,6 +49,8 @@ class Project:
         Samples whose image is not in the project: those of a model file, or of a table.
     classifier, learned_from
         The model as it was last learned or opened, and the `lesson` of that time.
+    taught_from
+        The names under which the model holds this project's own examples of cells.
     roles
         The role that the user chose for a class, by value, or "" for none. Others go by name.
     cells
@@ -67,6 +69,7 @@ class Project:
     kept: tuple[Samples, ...] = field(default=(), repr=False)
     classifier: Model | None = field(default=None, repr=False)
     learned_from: str = field(default="", repr=False)
+    taught_from: tuple[str, ...] = field(default=(), repr=False)
     roles: Mapping[int, str] = field(default_factory=dict)
     cells: CellSetup | None = field(default=None, repr=False)
     folder: Path | None = None
@@ -113,8 +116,24 @@ class Project:
             return None
         if self.cells is None:
             return CellSetup(**roles)
-        settings = self.cells.settings
-        return self.cells.with_roles(roles, None if roles["nucleus"] else replace(settings, ring=0))
+        settings, names = self.cells.settings, self.require_model().class_names.values()
+        settings = replace(
+            settings,
+            ring=settings.ring if roles["nucleus"] and not roles["cytoplasm"] else 0,
+            diameters={name: own for name, own in settings.diameters.items() if name in names},
+        )
+        return self.cells.with_roles(roles, settings)
+
+    def require_model(self) -> Model:
+        if self.classifier is None:
+            raise InputError("There is no model yet. Draw samples of two classes, or open one.")
+        return self.classifier
+
+    def require_setup(self) -> CellSetup:
+        self.require_model()
+        if self.setup is None:
+            raise InputError("No class is a nucleus, or a cell with no nucleus. Say which one is.")
+        return self.setup
 
     @cached_property
     def model(self) -> Model | None:
@@ -244,7 +263,10 @@ class Project:
 
 def method_of(model: Model, setup: CellSetup) -> str:
     """Give a digest of all that decides which cells are found."""
-    return digest([model.fingerprint, setup.roles, vars(replace(setup.settings, grades=()))])
+    settings = vars(replace(setup.settings, grades=()))
+    widths = {model.class_value(name): own for name, own in setup.settings.diameters.items()}
+    settings["diameters"] = sorted(widths.items())  # A class may be renamed.
+    return digest([model.fingerprint, model.cell_fingerprint, setup.roles, settings])
 
 
 def lone_folder(paths: Sequence[Path]) -> Path | None:

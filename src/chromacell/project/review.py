@@ -64,6 +64,12 @@ class ReviewedCells:
         self._found: bytes | None = None
         self._done: list[Any] = []
         self._undone: list[Any] = []
+        self._edited = editor.edited() if editor else []
+
+    @property
+    def examples(self) -> list[int]:
+        """The labels of the cells that are edited or accepted, which no new model changes."""
+        return sorted({*self._edited, *self.accepted})
 
     @property
     def can_undo(self) -> bool:
@@ -203,6 +209,7 @@ class ReviewedCells:
         return change
 
     def _follow(self, kind: str) -> None:
+        self._edited = self.require_editor().edited()
         self.accepted = tuple(
             np.intersect1d(self.accepted, self.cells.table["label"]).astype(int).tolist()
         )

@@ -50,6 +50,8 @@ def running(
     yield Progress(0.0, "Starting")
     project = train_project(project)
     assert project.model is not None
+    if project.run.track or project.run.qupath:
+        project.require_setup()
     if joined := _joined_by_hand(project, inputs):
         raise InputError(
             f"A run would not know that the files of {joined} are one image. "

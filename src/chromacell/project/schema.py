@@ -55,6 +55,7 @@ class Document(TypedDict):
     training: dict[str, str | int | None]
     kept: int  # how many of the model's first samples belong to no image
     learned_from: str
+    taught_from: NotRequired[list[str]]
     roles: list[tuple[int, Literal["", "nucleus", "cytoplasm", "anucleate", "spots"]]]
     cells: dict[str, Any] | None
     folder: Place | None

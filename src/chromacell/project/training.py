@@ -42,8 +42,10 @@ class Learned(NamedTuple):
         for name, each in images.items():
             if each.sampled is not self.sampled.get(name):
                 images[name] = replace(each, sampled=self.sampled.get(name))
-        # Only the model's file holds the kept samples, so it stays for their sake.
-        model = self.model or (project.classifier if project.kept else None)
+        # Only the model holds the kept samples and the adaptation, so it stays for their sake.
+        earlier = project.classifier
+        must_stay = project.kept or (earlier and earlier.adaptation)
+        model = self.model.keeping(earlier) if self.model else earlier if must_stay else None
         return replace(project, images=images, classifier=model, learned_from=self.lesson)
 
 

@@ -8,9 +8,15 @@ from typing import Any
 import numpy as np
 from napari.utils.notifications import show_info, show_warning
 
+from chromacell._napari.layers.drawn.shapes import (
+    Imported,
+    class_names,
+    colors_of,
+    drawable,
+    shapes_from,
+)
 from chromacell._napari.layers.images import METADATA_KEY, LayerData, image_layers, labels_layer
 from chromacell._napari.layers.internals import CLASS_COLUMN
-from chromacell._napari.layers.shapes import Imported, class_names, colors_of, drawable, shapes_from
 from chromacell.errors import InputError
 from chromacell.image import GRID_AXES
 from chromacell.io.formats.detect import is_image

@@ -66,9 +66,10 @@ def add_casing(viewer: ViewerModel, layer: layers.Shapes, screen_pixel: float) -
         mesh = layer._data_view._mesh
         faces, colors = mesh.displayed_triangles, mesh.displayed_triangles_colors
         if len(faces) and mesh.vertices.shape[1] == 2 == viewer.dims.ndisplay:
-            # An edge's corners lie half its width along their offsets, and a face's have none.
+            # An edge's corners lie half its width along their offsets. A face's offsets can be
+            # left over from an earlier state of the shape, but faces are see-through.
             wider = mesh.vertices + 2 * _CASING * screen_pixel * mesh.vertices_offsets
-            edges = faces[mesh.vertices_offsets[faces].any(axis=(1, 2))]
+            edges = faces[(colors[:, 3] == 1) & mesh.vertices_offsets[faces].any(axis=(1, 2))]
             visual.set_data(
                 vertices=np.concatenate([mesh.vertices, wider])[:, ::-1],
                 faces=np.concatenate([edges + len(wider), faces]),

@@ -1,32 +1,25 @@
 """The tool in the user's hand, and the layers that it works on."""
 
-from collections.abc import Generator
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
-import numpy as np
 from napari import layers
-from numpy.typing import NDArray
 from psygnal import Signal
 
-from chromacell._napari.layers.brush import BrushLayer
 from chromacell._napari.layers.canvas import Canvas
-from chromacell._napari.layers.cells import CellLayers
-from chromacell._napari.layers.classes import ClassLayers
-from chromacell._napari.layers.drawing import LEFT_OUT, DrawingLayer
+from chromacell._napari.layers.drawn.brush import BrushLayer
+from chromacell._napari.layers.drawn.drawing import LEFT_OUT, DrawingLayer
+from chromacell._napari.layers.drawn.shapes import Imported, class_names
+from chromacell._napari.layers.found.cells import CellLayers
+from chromacell._napari.layers.found.classes import ClassLayers
+from chromacell._napari.layers.found.mouse import Mouse
 from chromacell._napari.layers.images import METADATA_KEY
 from chromacell._napari.layers.internals import CLASS_COLUMN
-from chromacell._napari.layers.picture import label_at
-from chromacell._napari.layers.shapes import Imported, class_names
 from chromacell._napari.state.cells import CellStore
 from chromacell._napari.state.preview import is_slide
 from chromacell._napari.state.session import CELL_STEPS, CLASS_STEPS, Step
 from chromacell.errors import InputError
 from chromacell.model.classes import PixelClass
 from chromacell.project.classes import add_classes
-from chromacell.shapes import Shape
-
-if TYPE_CHECKING:
-    from chromacell.cells.review.editor import CellEditor, Change
 
 
 class Tool(NamedTuple):
@@ -43,7 +36,9 @@ TOOLS = {
     "Lasso": Tool("samples", _LASSO, "Drag around an area of the class."),
     "Brush": Tool("brush", "paint", "Paint pixels of the class. E erases."),
     "Move": Tool("samples", "select", "Click shapes to move or delete them, or give them a class."),
-    "Outline": Tool("examples", _LASSO, "Drag right around one cell, to teach where cells end."),
+    "Outline": Tool(
+        "examples", _LASSO, "Drag right around one cell, to teach where cells end (O)."
+    ),
     "Region": Tool("regions", _LASSO, "Drag around an area to count in, on all planes and frames."),
     "Leave out": Tool("regions", _LASSO, "Drag around a fold or a pen mark, which will not count."),
     "Select": Tool("cells", None, "Click a cell. Shift adds one, and a drag moves the view (V)."),
@@ -60,14 +55,13 @@ _STEPS: dict[str, tuple[Step, ...]] = {
     "regions": ("check", "run"),
     "cells": CELL_STEPS,
 }
-_DRAGGED = ("Split", "Paint", "Erase")
 _SHARED_KEYS = ("Q", ",", ".", "Control-Z")
 DRAWING_KEYS = (*"123456789GNO", "Shift-Enter", *_SHARED_KEYS)
 CELL_KEYS = (
-    *"0123456789ACEJMNPSVX",
+    *"0123456789ACEGJMNOPSVX",
     *("Delete", "Backspace", "Escape", "Control-A", "Control-Shift-Z", *_SHARED_KEYS),
 )
-_CLICK_PIXELS = 4
+_KEYS = {"cells": CELL_KEYS, "examples": (*"AEGOPSV", *_SHARED_KEYS)}
 
 
 class Tools:
@@ -77,13 +71,10 @@ class Tools:
     ----------
     region_name
         Of the next region.
-    brush_width, paints_nucleus
-        For Paint and Erase. The width is in pixels of the screen.
     """
 
     key_pressed = Signal(str)
     """On one of our own layers, so that no other plugin's key is taken."""
-    class_clicked = Signal(int)
 
     def __init__(
         self, canvas: Canvas, store: CellStore, classes: ClassLayers, cells: CellLayers
@@ -95,7 +86,7 @@ class Tools:
             DrawingLayer(canvas, "outlines"),
             DrawingLayer(canvas, "regions"),
         )
-        self.region_name, self.brush_width, self.paints_nucleus = "", 14, False
+        self.region_name, self.mouse = "", Mouse(canvas, store, cells)
         self._taken: dict[Step, str] = {"draw": "Stroke"}
         self._mode: str | None = None
         self._applied: tuple[Any, ...] = ()
@@ -123,6 +114,8 @@ class Tools:
     def take(self, name: str) -> None:
         session = self._session
         _, image = session.require_image()
+        if session.step not in _STEPS[TOOLS[name].role]:  # by a key of the next step
+            session.go(_STEPS[TOOLS[name].role][0])
         if name == "Brush" and is_slide(image):
             raise InputError("The image is too large to paint on. Use Stroke or Lasso.")
         if TOOLS[name].role in ("samples", "brush"):
@@ -194,7 +187,7 @@ class Tools:
         step, entry, picked = session.step, session.entry, session.picked
         if canvas.frame and canvas.frame.image is not session.image:
             return
-        if step in CLASS_STEPS and not {"image", "session"} & set(session.jobs.busy):
+        if not {"image", "session"} & set(session.jobs.busy):
             self._adopt()
         name, tool = self._wanted, TOOLS[self._wanted]
         has_samples = step == "draw" or (step in CLASS_STEPS and bool(entry.shapes))
@@ -205,7 +198,7 @@ class Tools:
             regions_name = LEFT_OUT if name == "Leave out" else self.region_name
             each.show(shown, "cell" if each is self.examples else regions_name)
         for role in _STEPS:
-            self._bind(self._layer(role), CELL_KEYS if role == "cells" else DRAWING_KEYS)
+            self._bind(self._layer(role), _KEYS.get(role, DRAWING_KEYS))
         layer = self._classes.layer if step in ("hue", "cluster") else self._layer(tool.role)
         if layer is None or (step == "draw" and not picked):
             return
@@ -215,7 +208,7 @@ class Tools:
             if tool.mode and step != "hue":
                 layer.mode = self._mode if tool.role == "samples" and self._mode else tool.mode
             else:
-                self._prepare(layer)
+                self.mouse.prepare(layer, name)
 
     def _layer(self, role: str) -> Any:
         owners = {"samples": self.samples, "cells": self._cells}
@@ -225,6 +218,8 @@ class Tools:
         """Take shapes that come with classes as samples of the image beneath them."""
         session = self._session
         for layer in self.free_layers():
+            if session.step not in CLASS_STEPS and layer.source.sample is None:
+                continue  # In the later steps, they may be meant as regions or outlines.
             if isinstance(imported := layer.metadata.get(METADATA_KEY), Imported):
                 self._canvas.viewer.layers.remove(layer)
                 session.change(add_classes(session.project, imported.classes))
@@ -243,78 +238,6 @@ class Tools:
         if event.source is self.samples.layer and str(event.mode).startswith("add_"):
             self._mode = str(event.mode)
         self._session.touch()
-
-    def _prepare(self, layer: Any) -> None:
-        is_dragged = self._wanted in _DRAGGED and layer is self._canvas["outlines"]
-        layer.mouse_pan, layer.cursor = not is_dragged, "cross" if is_dragged else "standard"
-        if self._on_press not in layer.mouse_drag_callbacks:
-            layer.mouse_drag_callbacks.append(self._on_press)
-        layer.bind_key("Space", self._hold_to_move, overwrite=True)
-
-    def _hold_to_move(self, layer: Any) -> Generator[None, None, None]:
-        layer.mouse_pan = True
-        yield
-        self._prepare(layer)
-
-    def _on_press(self, layer: Any, event: Any) -> Generator[None, None, None]:
-        if (frame := self._canvas.frame) is None or event.button != 1:
-            return
-        start, tool, is_dragged = np.array(event.pos), self._wanted, not layer.mouse_pan
-        width = 0 if tool == "Split" else max(self.brush_width * frame.screen_pixel, 1)
-        points = [frame.from_world(event.position)]
-        yield
-        while event.type == "mouse_move":
-            points.append(frame.from_world(event.position))
-            if is_dragged:
-                self._cells.trace(np.array(points[-2:]), width)
-            yield
-        line = np.array([*points, points[-1]])
-        line[:, :2] = np.rint(line[0, :2])
-        self._session.touch()
-        with self._session.explaining():
-            if is_dragged:
-                self._edit(tool, line, width)
-            elif np.abs(event.pos - start).max() <= _CLICK_PIXELS:
-                self._click(layer, event, line[0])
-
-    def _click(self, layer: Any, event: Any, point: NDArray[Any]) -> None:
-        store = self._store
-        if isinstance(layer, layers.Labels):
-            ray = {"view_direction": event.view_direction, "dims_displayed": event.dims_displayed}
-            value = layer.get_value(event.position, world=True, **ray)
-            label = int((value[1] if isinstance(value, tuple) else value) or 0)
-        else:
-            label = label_at(store.require(), point)
-        if self._session.step in CLASS_STEPS:
-            self.class_clicked.emit(label)
-        elif self._wanted == "Accept" and label:
-            store.change(lambda cells: cells.accept(cells.found_under([label])), "")
-        elif self._wanted == "Join" and label and store.table.selected.any():
-            store.join(label)
-        else:
-            store.table.pick(
-                [label], toggle=bool({"Shift", "Control"} & {k.name for k in event.modifiers})
-            )
-
-    def _edit(self, tool: str, line: NDArray[Any], width: float) -> None:
-        cells = self._store.require()
-        start = (*cells.found_under({label_at(cells, line[0])} - {0}), 0)[0]
-        # A new cell starts as a nucleus, since cytoplasm alone is not a cell.
-        nucleus = self.paints_nucleus or not start
-
-        def edit(editor: "CellEditor") -> "Change":
-            if tool == "Split":
-                return editor.split(line)
-            image = editor.cells.scene.frame
-            pixels, _ = Shape("path", line, width=width).pixels(
-                (image.n_times, *image.volume_shape), 10**9
-            )
-            return editor.repaint(
-                pixels, 0 if tool == "Erase" else start or editor.new_label, nucleus
-            )
-
-        said = {"Split": "Split.", "Paint": "Painted.", "Erase": "Erased."}[tool]
-        self._store.change(lambda cells: cells.edit(edit), said)
 
     def _name_hovered(self, event: Any) -> None:
         """Show a shape's class in the status bar, where napari shows its index or "[, ]"."""

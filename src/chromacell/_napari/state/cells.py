@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable, Generator
 from dataclasses import replace
 from functools import partial
-from operator import methodcaller
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -15,9 +14,8 @@ from numpy.typing import ArrayLike
 from chromacell._napari.state.preview import Preview
 from chromacell._napari.state.run import RunState
 from chromacell._napari.state.session import CELL_STEPS, Session
-from chromacell._napari.state.table import DOUBT, TableState, distinct_color
+from chromacell._napari.state.table import DOUBT, TableState, name_colors
 from chromacell.cells.review.doubt import cell_doubt
-from chromacell.cells.settings import CellSettings
 from chromacell.cells.setup import CellSetup
 from chromacell.errors import InputError
 from chromacell.image import Image
@@ -26,6 +24,7 @@ from chromacell.project.project import Project
 from chromacell.project.results import result_of
 
 if TYPE_CHECKING:
+    from chromacell.cells.result import CellSizes
     from chromacell.project.finding import BlockPreview
     from chromacell.project.review import ReviewedCells
 
@@ -44,6 +43,8 @@ class CellStore:
         The cells. Only work that `change` has queued may alter them.
     table, tabled
         Their rows, with types, grades and doubt, and the cells that those are of so far.
+    sizes
+        What the finder takes to hold for them, where the user has not said.
     revision
         Rises with each change to them.
     """
@@ -52,6 +53,7 @@ class CellStore:
         self._session, self._preview, self._run = session, preview, run
         self.reviewed: ReviewedCells | None = None
         self.table = TableState()
+        self.sizes: CellSizes | None = None
         self.revision = 0
         self._answers: object = None
         self._image: Image | None = None
@@ -75,20 +77,20 @@ class CellStore:
         is_preview = bool(self.reviewed and self.reviewed.corner and self._image)
         return is_preview and math.prod(self._image.label_shape) <= _LARGE_IMAGE  # type: ignore[union-attr]
 
+    @property
+    def _can_find(self) -> bool:
+        return bool(self._session.project.method and not self._preview.misfit)
+
     def require(self) -> "ReviewedCells":
         if self.reviewed is None:
             self._session.require_image()
             raise InputError("There are no cells yet. Draw samples, and say which class is a cell.")
         return self.reviewed
 
-    def require_setup(self) -> CellSetup:
-        if (setup := self._session.project.setup) is None:
-            raise InputError("No class is a nucleus, or a cell with no nucleus. Say which one is.")
-        return setup
-
-    def configure(self, settings: CellSettings) -> None:
-        setup = self.require_setup()
-        self._set_up(setup.with_roles(setup.roles, settings))
+    def configure(self, **settings: Any) -> None:
+        """Change fields of `CellSettings`."""
+        setup = self._session.project.require_setup()
+        self._set_up(setup.with_roles(setup.roles, replace(setup.settings, **settings)))
 
     def find_all(self) -> None:
         """Go from a preview to all the cells of a large image."""
@@ -104,6 +106,18 @@ class CellStore:
         if (result := result_of(self._run.results, session.entry)) and result.status == "proofread":
             work = partial(_found_and_frozen, session.project, name, image)
             session.jobs.queue("edit", work, self._adopt, "Finding cells…")
+
+    def renew(self) -> None:
+        """Find the cells of a proofread image anew. Those that are edited or accepted stay."""
+        session, (name, image) = self._session, self._session.require_image()
+        predictor = self._preview.predictor()
+
+        def work() -> Any:
+            from chromacell.project.teaching import renewing
+
+            return renewing(session.project, name, image, predictor)  # with the edits until now
+
+        session.jobs.queue("edit", work, self._adopt, "Finding cells…")
 
     def open(self, path: Path) -> None:
         """Take the cells of a file as this image's proofread ones."""
@@ -129,32 +143,22 @@ class CellStore:
             "edit", lambda: (action(reviewed), reviewed.edits()), done, "Editing…"
         )
 
-    def cut(self) -> None:
-        """Cut the selected track before the frame that is shown."""
-        rows, now = self._selected_track(), self._session.view.t if self._session.view else 0
-        cell = now, int(rows["track"].iloc[0])
-        self.change(lambda cells: cells.edit_links(lambda tracks: tracks.cut(cell)), "Cut.")
-
-    def join(self, label: int) -> None:
-        """Link a cell to the nearest one in time of the selected track."""
-        rows, table = self._selected_track(), self.table.table
-        time, track = table.loc[table["label"] == label, ["time", "track"]].iloc[0].tolist()
-        others = rows["time"][rows["time"] != time]
-        if not len(others) or track == rows["track"].iloc[0]:
-            raise InputError("Go to another frame, and click the cell of another track there.")
-        first = int(others.iloc[(others - time).abs().argmin()]), int(rows["track"].iloc[0])
-        join = methodcaller("join", first, (time, track))
-        self.change(lambda cells: cells.edit_links(join), "Joined.")
-
     def read(
-        self, work: Callable[["ReviewedCells"], Outcome], done: Callable[[Outcome], object]
+        self,
+        work: Callable[["ReviewedCells"], Outcome],
+        done: Callable[[Outcome], object],
+        text: str,
     ) -> None:
         """Read the cells in the background, where no edit is half done."""
-        self._session.jobs.queue("edit", partial(work, self.require()), done, "Saving…")
+        self._session.jobs.queue("edit", partial(work, self.require()), done, text)
 
     def name_type(self, name: str | None) -> None:
         """Make the selected cells examples of a type, or with None, take their names back."""
-        setup, reviewed, labels = self.require_setup(), self.require(), self.table.selected_labels
+        setup, reviewed, labels = (
+            self._session.project.require_setup(),
+            self.require(),
+            self.table.selected_labels,
+        )
         if not 0 < len(labels) <= _MOST_EXAMPLES_AT_ONCE:
             raise InputError(
                 f"{len(labels):,} cells are selected. Click one cell, or up to "
@@ -166,7 +170,7 @@ class CellStore:
         self._run.keep_edits(reviewed.name)
 
     def remove_type(self, name: str) -> None:
-        setup = self.require_setup()
+        setup = self._session.project.require_setup()
         self._set_up(replace(setup, examples=setup.examples.without_type(name), types=None))
 
     def visit(self, point: ArrayLike) -> None:
@@ -182,12 +186,6 @@ class CellStore:
         self.revision += 1
         self._session.touch()
 
-    def _selected_track(self) -> pd.DataFrame:
-        table = self.table.table
-        if "track" not in table or (tracks := table["track"][self.table.selected]).nunique() != 1:
-            raise InputError("Select one cell of a track first, with the cells tracked.")
-        return table[table["track"] == tracks.iloc[0]]
-
     def _set_up(self, setup: CellSetup) -> None:
         self._session.change(replace(self._session.project, cells=setup))
 
@@ -202,14 +200,14 @@ class CellStore:
         self._drop()
 
     def _drop(self) -> None:
-        self.reviewed = self._answers = self.tabled = None
-        for lane in ("cells", "table"):
+        self.reviewed = self._answers = self.tabled = self.sizes = None
+        for lane in ("cells", "table", "sizes"):
             self._session.jobs.cancel(lane)
         self.table.load(None)
 
     def _follow(self) -> None:
-        session, project, image = self._session, self._session.project, self._session.ready
-        can_find = bool(project.method and not self._preview.misfit) or bool(session.entry.edits)
+        session, image = self._session, self._session.ready
+        can_find = self._can_find or bool(session.entry.edits)
         if self.reviewed and (image is not self._image or not can_find):
             self._drop()
         self._image = image
@@ -219,6 +217,20 @@ class CellStore:
             self._find(image)
         if self.reviewed and session.step in CELL_STEPS and "edit" not in session.jobs.busy:
             self._tabulate(self.reviewed)
+            self._size(self.reviewed)
+
+    def _size(self, reviewed: "ReviewedCells") -> None:
+        """Cells that come from a file, or from an earlier model, do not tell the sizes."""
+        session, project = self._session, self._session.project
+        if reviewed.cells.sizes.diameters and reviewed.method == project.method:
+            self.sizes = reviewed.cells.sizes
+        elif reviewed.is_proofread and session.step == "cells" and self._can_find:
+            work = partial(_sizes, project, self._image, self._preview.predictor())
+            session.jobs.start("sizes", work, self._take_sizes, key=project.method)
+
+    def _take_sizes(self, sizes: "CellSizes") -> None:
+        self.sizes = sizes
+        self._session.touch()
 
     def _find(self, image: Image) -> None:
         session, project, results = self._session, self._session.project, self._run.results
@@ -299,24 +311,16 @@ class CellStore:
         self._session.touch()
 
 
-def name_colors(project: Project) -> dict[str, str]:
-    """Give the colour of each class and each type, by what the tables call them."""
-    from chromacell.cells.class_names import whole_cell_name
-
-    colors = {each.name: each.color for each in project.classes}
-    if (setup := project.setup) is None:
-        return colors
-    kinds = [each for value in setup.kinds for each in project.classes if each.value == value]
-    if kinds and len(setup.nucleus) == 1:
-        colors[whole_cell_name(kinds[0].name, [each.name for each in kinds[1:]])] = kinds[0].color
-    free = [c for c in map(distinct_color, range(15)) if c not in {each.color for each in kinds}]
-    return colors | dict(zip(setup.examples.counts, free, strict=False))
-
-
 def _reviewing(*arguments: Any) -> Generator[float, None, "ReviewedCells"]:
     from chromacell.project.finding import reviewing
 
     return reviewing(*arguments)
+
+
+def _sizes(*arguments: Any) -> "CellSizes":
+    from chromacell.project.finding import scene_of, sizes_in
+
+    return sizes_in(scene_of(*arguments))
 
 
 def _as_run(*arguments: Any) -> "ReviewedCells":

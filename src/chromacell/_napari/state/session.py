@@ -58,6 +58,8 @@ class Session:
 
     changed = Signal()
     """Comes once, soon after any number of changes."""
+    began = Signal()
+    """Another project takes the place of this one."""
 
     def __init__(self) -> None:
         self.jobs = Jobs(self.fail)
@@ -115,6 +117,7 @@ class Session:
         self.name, self.image, self._picked, self.notice = None, None, None, Notice()
         for lane in ("image", "learn"):
             self.jobs.cancel(lane)
+        self.began.emit()
         self.change(project)
 
     def show(self, name: str | None) -> None:
@@ -192,6 +195,8 @@ class Session:
         self.notice = Notice()
         if kind == "shapes":
             self.change(self.project.with_shapes(name, shapes))
+            self._follow_image()
+            self._follow_drawings()  # It learns while napari draws the stroke.
         else:
             self.change(self.project.with_image(name, **{kind: tuple(shapes)}))
 

@@ -9,7 +9,9 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from psygnal import Signal
 
+from chromacell.cells.class_names import whole_cell_name
 from chromacell.model.classes import default_class
+from chromacell.project.project import Project
 
 DOUBT = "doubt"
 _NO_CELLS = pd.DataFrame({"label": np.empty(0, int)})
@@ -28,6 +30,7 @@ _KEY_COLUMNS = (
     *("track|file", "time", "type|class", "(area|volume)_.*", "nc_ratio", "grade", "spot_count"),
     *("speed_.*", "net_mean_.*", "lobes", "mean_dab", "circularity|sphericity"),
 )
+_ONLY_WITH = {"lobes": "nc_ratio", "mean_dab": "grade"}
 
 
 class Coloring(NamedTuple):
@@ -80,6 +83,12 @@ class TableState:
         return self.labels[self.selected].tolist()
 
     @property
+    def selected_tracks(self) -> NDArray[np.bool_]:
+        """Marks the selected cells in every frame."""
+        tracks = self.table["track"].to_numpy() if "track" in self.table else self.labels
+        return np.isin(tracks, tracks[self.selected])
+
+    @property
     def color_column(self) -> str:
         choices = (self._wanted_color, "track", "type", "class", "label")
         return next(name for name in choices if name and name in self.table)
@@ -91,15 +100,14 @@ class TableState:
         for pattern in _KEY_COLUMNS:
             found = [name for name in table.columns if re.fullmatch(pattern, name)]
             names += sorted(found, key=lambda name: name != "type")[:1]
-        if "nc_ratio" not in table:
-            names = [name for name in names if name != "lobes"]
+        names = [name for name in names if _ONLY_WITH.get(name, name) in table]
         names = ["label", *names][: _MOST_KEY_COLUMNS - 1 + ("track" in table)]
         return [*names, *[DOUBT] * (DOUBT in table)]
 
-    def look(self, accepted: Sequence[int] = ()) -> Look:
-        filled = np.isin(self.labels, accepted) | bool(self.coloring.limits)
+    def look(self, examples: Sequence[int] = ()) -> Look:
+        filled = np.isin(self.labels, examples) | bool(self.coloring.limits)
         if "track" in self.table:  # The selected cell stands out in the other frames too.
-            filled |= np.isin(tracks := self.table["track"].to_numpy(), tracks[self.selected])
+            filled |= self.selected_tracks
         return Look(self.labels, self.coloring.rgb, self.shown, self.selected, filled)
 
     def _kinds(self) -> dict[str, int]:
@@ -198,6 +206,18 @@ class TableState:
             name: known.get(name) or distinct_color(i) for i, name in enumerate(names) if name
         }
         return Coloring(_rgb([legend.get(name, _MISSING) for name in (*names, "")])[codes], legend)
+
+
+def name_colors(project: Project) -> dict[str, str]:
+    """Give the colour of each class and each type, by what the tables call them."""
+    colors = {each.name: each.color for each in project.classes}
+    if (setup := project.setup) is None:
+        return colors
+    kinds = [each for value in setup.kinds for each in project.classes if each.value == value]
+    if kinds and len(setup.nucleus) == 1:
+        colors[whole_cell_name(kinds[0].name, [each.name for each in kinds[1:]])] = kinds[0].color
+    free = [c for c in map(distinct_color, range(15)) if c not in {each.color for each in kinds}]
+    return colors | dict(zip(setup.examples.counts, free, strict=False))
 
 
 def distinct_color(index: int) -> str:

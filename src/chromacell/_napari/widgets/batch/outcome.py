@@ -11,8 +11,7 @@ from qtpy.QtCore import Qt, QUrl
 from qtpy.QtGui import QDesktopServices
 from qtpy.QtWidgets import QTabWidget
 
-from chromacell._napari.state.cells import name_colors
-from chromacell._napari.state.table import DOUBT, TableState, position
+from chromacell._napari.state.table import DOUBT, TableState, name_colors, position
 from chromacell._napari.widgets.parts.actions import Part
 from chromacell._napari.widgets.parts.controls import column, row
 from chromacell._napari.widgets.parts.tables import CellTable, FrameTable

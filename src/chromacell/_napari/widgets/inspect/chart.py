@@ -21,6 +21,9 @@ class Chart(FigureCanvasQTAgg):
         self.axes.spines[["top", "right"]].set_visible(False)
         self.axes.locator_params(nbins=4, steps=[1, 2, 5])
 
+    def sizeHint(self) -> Any:  # noqa: N802
+        return self.minimumSize()  # matplotlib's wish would push the buttons off the screen.
+
     def blank(self) -> str:
         """Take away what is plotted, and give the colour of the text."""
         for artist in (*self.axes.lines, *self.axes.collections, *self.axes.patches):

@@ -77,8 +77,8 @@ class CheckPage(Part):
     def refresh(self) -> None:
         state, image = self.state, self.session.image
         if len(state.table) or not image:
-            self.tabs.setTabVisible(self.tabs.indexOf(self.grades), "mean_dab" in state.table)
-        self.tabs.setTabVisible(self.tabs.indexOf(self.tracks), bool(image and image.n_times > 1))
+            self._offer(self.grades, "mean_dab" in state.table)
+        self._offer(self.tracks, bool(image and image.n_times > 1))
         self.table.refresh()
         self.gallery.refresh()
         if self._shown == state.revision:
@@ -99,6 +99,10 @@ class CheckPage(Part):
         for name in ("Only these", "Hide"):
             self.buttons[name].setEnabled(bool(state.selected.any()))
         self.buttons["All"].setEnabled(not state.shown.all())
+
+    def _offer(self, page: Part, offered: bool) -> None:
+        if self.tabs.isTabVisible(index := self.tabs.indexOf(page)) != offered:
+            self.tabs.setTabVisible(index, offered)
 
 
 def _legend(coloring: Coloring) -> str:

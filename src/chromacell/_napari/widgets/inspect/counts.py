@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from qtpy.QtWidgets import QLineEdit
 
-from chromacell._napari.state.cells import name_colors
+from chromacell._napari.state.table import name_colors
 from chromacell._napari.widgets.parts.actions import Part
 from chromacell._napari.widgets.parts.controls import column, row, swatch
 from chromacell._napari.widgets.parts.regions import RegionRow

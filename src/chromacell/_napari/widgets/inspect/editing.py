@@ -63,15 +63,15 @@ class Editing(Part):
             yield Item("For a choice, draw more classes of cell", None)
 
     def _brushes(self) -> Iterator[Item | None]:
-        tools = self.workspace.tools
+        mouse = self.workspace.tools.mouse
         for name, width in _BRUSHES.items():
             yield Item(
-                name, partial(setattr, tools, "brush_width", width), width == tools.brush_width
+                name, partial(setattr, mouse, "brush_width", width), width == mouse.brush_width
             )
         yield None
         for name, nucleus in (("Paint cytoplasm", False), ("Paint nucleus", True)):
             yield Item(
                 name,
-                partial(setattr, tools, "paints_nucleus", nucleus),
-                nucleus == tools.paints_nucleus,
+                partial(setattr, mouse, "paints_nucleus", nucleus),
+                nucleus == mouse.paints_nucleus,
             )

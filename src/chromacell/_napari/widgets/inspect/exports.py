@@ -43,7 +43,9 @@ def export(part: Part, title: str, ending: str, write: _Writer) -> None:
         raise InputError("These cells are a preview of the area in view. Run the image for all.")
     if path := part.ask_to_write(title, stem_of(Path(cells.name)), ending):
         project, said = session.project, f"Saved {path.name}."
-        store.read(lambda cells: write(path, cells, project), lambda _: session.say(said))
+        store.read(
+            lambda cells: write(path, cells, project), lambda _: session.say(said), "Saving…"
+        )
 
 
 def write_rows(path: Path, cells: "ReviewedCells", project: Project) -> None:

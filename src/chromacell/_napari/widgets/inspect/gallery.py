@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from qtpy.QtGui import QColor, QImage, QPixmap
 from qtpy.QtWidgets import QStyledItemDelegate
 
-from chromacell._napari.layers.picture import Channel, draw_crop
+from chromacell._napari.layers.found.picture import Channel, draw_crop
 from chromacell._napari.state.table import DOUBT
 from chromacell._napari.widgets.parts.controls import WARNING_COLOR
 from chromacell._napari.widgets.parts.tables import TOP, Role, RowsModel, RowsView

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from qtpy.QtWidgets import QWidget
 
+from chromacell._napari.state import links
 from chromacell._napari.state.table import GRADE_COLORS
 from chromacell._napari.widgets.parts.actions import Part
 from chromacell._napari.widgets.parts.controls import (
@@ -208,8 +209,8 @@ class Grades(PlotPage):
             min(old, value) if at < index else max(old, value)
             for at, old in enumerate(self.thresholds)
         ]
-        grades[index], cells = value, self.workspace.cells
-        cells.configure(replace(cells.require_setup().settings, grades=tuple(grades)))
+        grades[index] = value
+        self.workspace.cells.configure(grades=tuple(grades))
         self.state.color_by("grade")
 
 
@@ -223,9 +224,18 @@ class TrackPlot(PlotPage):
         )
         self.y_column = self.choice("The measurement that is plotted against time.")
         cut = self.button(
-            "Cut", "End the selected track before the frame on show (C).", workspace.cells.cut
+            "Cut",
+            "End the selected track before the frame on show (C).",
+            partial(links.cut, self.session, workspace.cells),
         )
-        self.lay_out(row(self.track, cut, self.tool("Join")), row("Plot", self.y_column, stretch=1))
+        whole = self.button(
+            "All frames",
+            "Select the selected cells in every frame, as to reject them.",
+            self._extend,
+        )
+        self.lay_out(
+            row(self.track, whole, cut, self.tool("Join")), row("Plot", self.y_column, stretch=1)
+        )
 
     def refresh(self) -> None:
         super().refresh()
@@ -272,6 +282,9 @@ class TrackPlot(PlotPage):
             axis = frame.image.label_axes.index("T") - frame.layer.ndim
             time = np.clip(round(corners[1, 0]), 0, frame.image.n_times - 1)
             canvas.viewer.dims.set_current_step(canvas.viewer.dims.ndim + axis, int(time))
+
+    def _extend(self) -> None:
+        self.state.select(self.state.selected_tracks)
 
     def _track(self, track: bool) -> None:
         project = self.session.project

@@ -15,7 +15,8 @@ from chromacell._napari.widgets.inspect.setup import SetupPage
 from chromacell._napari.widgets.parts.controls import row
 from chromacell._napari.widgets.parts.panel import Panel
 
-_TOOL_KEYS = {"V": "Select", "S": "Split", "P": "Paint", "E": "Erase", "A": "Accept", "J": "Join"}
+_TOOL_KEYS = {"V": "Select", "S": "Split", "P": "Paint", "E": "Erase", "J": "Join"}
+_TOOL_KEYS |= {"A": "Accept", "O": "Outline"}
 _BUTTON_KEYS = {"M": "Merge", "X": "Reject", "Delete": "Reject", "Backspace": "Reject"}
 
 
@@ -54,7 +55,8 @@ class InspectWidget(Panel):
         self.keys |= {str(index + 1): partial(self.check.types.give, index) for index in range(9)}
         self.keys |= {
             "0": partial(workspace.cells.name_type, None),
-            "C": workspace.cells.cut,
+            "C": self.check.tracks.buttons["Cut"].click,
+            "G": workspace.teacher.suggest,
             "N": self.check.step,
             "Q": self._toggle_outlines,
             "Control-A": lambda: state.select(state.shown),
@@ -84,12 +86,16 @@ class InspectWidget(Panel):
                 )
             return Notice()
         if store.is_outdated and cells.editor:
-            text = "These cells are proofread, so they stay as an earlier model found them."
-            return Notice(text)
+            text = "These cells are proofread, so they stay as they were found."
+            return Notice(
+                f"{text} Renew finds all but the edited ones anew.", False, "Renew", store.renew
+            )
         if store.is_outdated:
             return Notice(
                 "These are the cells of the last run. The model or a setting has changed since."
             )
+        if cells.cells.problem and not cells.is_proofread:
+            return Notice(cells.cells.problem, is_problem=True)
         frames = 1 if cells.corner else cells.labels.n_times
         count = round(len(table) / frames)
         text = f"{count:,} cell{'s' * (count != 1)}{' a frame' * (frames > 1)}"

@@ -50,6 +50,7 @@ def plain_text(text: str = "", lines: int = 0) -> QLabel:
     if lines:
         label.setFixedHeight(lines * (label.fontMetrics().lineSpacing() + 1))
         label.setMinimumWidth(1)
+        label.setStyleSheet("padding: 0")
         label.setAlignment(Qt.AlignmentFlag.AlignTop)
     return label
 
@@ -128,7 +129,8 @@ class NumberBox(QDoubleSpinBox):
 
     def offer(self, value: float, suffix: str, instead: str) -> None:
         """Show a value, or for 0, the text `instead`. What is being typed is left alone."""
-        if (value, suffix, instead) != self._shown or not self.hasFocus():
+        was_refused = self.value() != round(value, self.decimals()) and not self.hasFocus()
+        if (value, suffix, instead) != self._shown or was_refused:
             self._shown = value, suffix, instead
             self.blockSignals(True)
             self.setSuffix(suffix)

@@ -103,7 +103,8 @@ class ImageBar(Part):
 def _axis_choices(image: Image) -> list[str]:
     """List the sensible ways to name an image's axes, the present one among them."""
     shape, choices = image.data.shape, []
-    for ending in ("YX", "YXS", "YXC"):
+    has_colours_last = image.axes[-1] in "SC"
+    for ending in ("YX", "YXS", "YXC")[has_colours_last:]:
         leading = len(shape) - len(ending)
         if leading >= 0 and (ending != "YXS" or shape[-1] in (3, 4)):
             letters = [letter for letter in "ZTC" if letter not in ending]

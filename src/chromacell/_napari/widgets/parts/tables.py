@@ -168,8 +168,9 @@ class _TableModel(RowsModel):
         return None
 
     def sort(self, column: int, order: Any = Qt.SortOrder.AscendingOrder) -> None:
-        self.sorting = self.names[column], order == Qt.SortOrder.DescendingOrder
-        self.reload()
+        if column < len(self.names):
+            self.sorting = self.names[column], order == Qt.SortOrder.DescendingOrder
+            self.reload()
 
 
 class CellTable(RowsView):

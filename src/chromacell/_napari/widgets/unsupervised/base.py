@@ -31,6 +31,7 @@ class UnsupervisedPanel(Panel):
         self.colors = Choice("Choose here, or click the colour in the image.", self._choose)
         self.names = Choice("Choose a class, or type a new name.", lambda _: None)
         self.names.setEditable(True)
+        self.names.setMinimumWidth(130)
         self.names.setInsertPolicy(Choice.InsertPolicy.NoInsert)
         self.workspace.class_clicked.connect(self._choose)
 
@@ -57,7 +58,7 @@ class UnsupervisedPanel(Panel):
                 ),
             ),
             heading("Turn colours into samples"),
-            row(self.colors, "is", self.names),
+            row(self.colors, "is", self.names, stretch=0),
             row(
                 self.button(
                     "Use as samples",

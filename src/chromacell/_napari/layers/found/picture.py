@@ -12,7 +12,7 @@ from chromacell.image import Box, Image
 if TYPE_CHECKING:
     from chromacell.project.review import ReviewedCells
 
-_OPAQUE, _FAINT_FILL, _STRONG_FILL = 255, 20, 150
+_OPAQUE, _FAINT_FILL, _STRONG_FILL = 255, 20, 110
 _SHADOW_ALPHA = 110
 _VEIL = (128, 128, 128, 120)
 _INK_ON_LIGHT, _INK_ON_DARK = (0, 0, 0), (86, 180, 233)

@@ -8,8 +8,8 @@ from napari.utils.colormaps import Colormap, CyclicLabelColormap
 from numpy.typing import NDArray
 
 from chromacell._napari.layers.canvas import Canvas
+from chromacell._napari.layers.found.picture import cell_width, draw_view
 from chromacell._napari.layers.frame import Frame
-from chromacell._napari.layers.picture import cell_width, draw_view
 from chromacell._napari.state.cells import CellStore
 from chromacell._napari.state.session import CELL_STEPS
 from chromacell._napari.state.table import TRACK_COLORS, position
@@ -138,7 +138,7 @@ class CellLayers:
         key = frame, cells, table.revision, box, step
         if self._canvas["outlines"] is None and "outlines" not in self._session.jobs.busy:
             self._session.jobs.cancel("outlines")
-        work = partial(draw_view, table.look(cells.accepted), cells, t, z, ys, xs)
+        work = partial(draw_view, table.look(cells.examples), cells, t, z, ys, xs)
         done = partial(self._show_outlines, frame, (t, z, ys[0] - 0.5, xs[0] - 0.5), step)
         self._session.jobs.start("outlines", work, done, key=key)
 

@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 
 from chromacell._napari.layers import internals
 from chromacell._napari.layers.canvas import Canvas
+from chromacell._napari.layers.drawn.shapes import class_names, colors_of, drawable, shapes_from
 from chromacell._napari.layers.frame import Frame, place, to_world, transformed
 from chromacell._napari.layers.internals import CLASS_COLUMN
-from chromacell._napari.layers.shapes import class_names, colors_of, drawable, shapes_from
 from chromacell._napari.state.preview import is_slide
 from chromacell.project.image import DrawingKind
 from chromacell.shapes import Shape
@@ -43,6 +43,7 @@ class DrawingLayer:
         self._colors: Mapping[str, str] = {}
         self._originals: dict[bytes, Shape] = {}
         self._is_writing = False
+        self._cased_at = 0.0
 
     @property
     def layer(self) -> Any:
@@ -209,8 +210,9 @@ class DrawingLayer:
                     layer.metadata["chromacell pen"][name] = value
                     self._is_writing = True
                     setattr(layer, name, value)
-                    self._is_writing = False
-        self._add_casing()
+                    self._is_writing, self._cased_at = False, 0.0
+        if self._cased_at != frame.screen_pixel:  # It makes napari draw the whole canvas again.
+            self._add_casing()
 
     def _width(self, frame: Frame) -> float:
         width = _SCREEN_WIDTHS[self.kind] * frame.screen_pixel
@@ -222,7 +224,8 @@ class DrawingLayer:
             and (layer := self.layer) is not None
             and not self._is_writing
         ):
-            pixel = frame.screen_pixel / _stretch(self._matrix(frame, layer))
+            self._cased_at = frame.screen_pixel
+            pixel = self._cased_at / _stretch(self._matrix(frame, layer))
             internals.add_casing(self._canvas.viewer, layer, pixel)
 
     def _on_data(self, event: Any) -> None:

@@ -1,0 +1,1 @@
+"""The layers that the user draws in."""

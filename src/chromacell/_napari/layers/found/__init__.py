@@ -1,0 +1,1 @@
+"""The layers that show what a model has found."""
