@@ -27,9 +27,12 @@ nav:
       - A folder of smears: tutorial-smears.md
       - A whole slide: tutorial-slide.md
       - A z and time stack: tutorial-stack.md
+      - Cells through a film: tutorial-film.md
+      - Correct a few, and it learns: tutorial-learning.md
   - Using it:
       - The window: window.md
-      - Inspect cells and Batch: inspect.md
+      - Cells, Check and Run: inspect.md
+      - Projects: projects.md
       - Cells: cells.md
       - Teaching where cells end: teaching.md
       - Measurements: measurements.md

@@ -10,7 +10,7 @@ class TeachingBox(Part):
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
-        teacher, self.verdict = workspace.teacher, plain_text(lines=3)
+        teacher, self.verdict = workspace.teacher, plain_text(lines=4)
         suggest = self.button("Suggest", "Go to a cell that is worth a look (G).", teacher.suggest)
         learn = self.button(
             "Learn",
