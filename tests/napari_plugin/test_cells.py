@@ -13,6 +13,7 @@ from napari.components import ViewerModel
 
 import chromacell as cc
 from chromacell._napari.widgets.inspect.widget import InspectWidget
+from chromacell.model.predictor import Predictor
 from tests.napari_plugin.user import (
     answer,
     choose,
@@ -26,8 +27,9 @@ from tests.napari_plugin.user import (
     texts,
     type_in,
     use_model,
+    wait_until,
 )
-from tests.six_cells import CENTRES, COLORS, film, model, picture, true_classes
+from tests.six_cells import CENTRES, COLORS, film, model, outline, picture, true_classes
 
 
 @pytest.fixture
@@ -248,6 +250,29 @@ def test_an_example_that_is_opened_in_a_later_step_has_its_cells(start, viewer_m
     viewer_model.open_sample("napari-chromacell", "stack")
     settle(widget)
     assert set(rows(widget)["time"]) == set(range(widget.session.image.n_times))
+
+
+def test_shapes_from_a_file_are_outlines_or_regions_by_the_step_and_never_samples(
+    widget, viewer_model, tmp_path, monkeypatch
+):
+    cc.write_shapes(path := tmp_path / "drawn.geojson", [outline(0)])
+    viewer_model.open(path, plugin="napari-chromacell")
+    settle(widget)
+    click(widget, "2 Cells")
+    answer(monkeypatch, path)
+    pick_from_menu(widget, "Project", "Import outlines")
+    click(widget, "1 Draw")
+    entry = widget.session.entry
+    assert (len(entry.regions), len(entry.outlines), entry.shapes) == (1, 1, ())
+
+
+def test_finding_cells_classifies_nothing_that_the_preview_has(start, smears, monkeypatch):
+    use_model(widget := start(smears), model())
+    wait_until(lambda: not widget.session.jobs.busy)
+    image, classified, fill = widget.session.image, [], Predictor.fill
+    monkeypatch.setattr(Predictor, "fill", lambda s, *a: classified.append(s.image) or fill(s, *a))
+    click(widget, "Find cells →")
+    assert (len(rows(widget)), image in classified) == (6, False)
 
 
 def test_an_image_that_is_no_film_offers_no_tracks_though_the_project_tracks(widget):

@@ -97,6 +97,12 @@ def test_edits_reach_the_table_and_outlast_new_types_and_a_new_model(widget, sta
     assert (len(run(widget)), "1 kept as proofread" in said(widget)) == (8, True)
 
 
+def test_tracking_images_that_are_no_film_says_so(widget):
+    click(widget, "Track cells")
+    click(widget, "Run")
+    assert ("time" in said(widget), widget.status.shown.is_problem) == (True, True)
+
+
 def test_forgotten_edits_leave_the_results_too(widget, start, monkeypatch):
     inspect = start(kind=InspectWidget)
     select(inspect, 1)

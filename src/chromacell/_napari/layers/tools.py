@@ -19,7 +19,6 @@ from chromacell._napari.state.preview import is_slide
 from chromacell._napari.state.session import CELL_STEPS, CLASS_STEPS, Step
 from chromacell.errors import InputError
 from chromacell.model.classes import PixelClass
-from chromacell.project.classes import add_classes
 
 
 class Tool(NamedTuple):
@@ -215,16 +214,14 @@ class Tools:
         return owners[role].layer if role in owners else self._canvas[role]  # type: ignore[attr-defined]
 
     def _adopt(self) -> None:
-        """Take shapes that come with classes as samples of the image beneath them."""
-        session = self._session
+        """Take shapes that come from a file, or with classes, for the image beneath them."""
+        session, is_wanted = self._session, self._session.step in CLASS_STEPS
         for layer in self.free_layers():
-            if session.step not in CLASS_STEPS and layer.source.sample is None:
-                continue  # In the later steps, they may be meant as regions or outlines.
             if isinstance(imported := layer.metadata.get(METADATA_KEY), Imported):
                 self._canvas.viewer.layers.remove(layer)
-                session.change(add_classes(session.project, imported.classes))
-                session.draw("shapes", [*session.entry.shapes, *imported.shapes])
-            elif CLASS_COLUMN in layer.features and not session.entry.shapes:
+                step: Step | None = "draw" if layer.source.sample else None
+                session.add_shapes(imported.shapes, imported.classes, step)
+            elif CLASS_COLUMN in layer.features and is_wanted and not session.entry.shapes:
                 self.samples.borrow(layer)
 
     def _bind(self, layer: Any, keys: tuple[str, ...]) -> None:

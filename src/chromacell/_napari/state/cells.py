@@ -14,13 +14,11 @@ from numpy.typing import ArrayLike
 from chromacell._napari.state.preview import Preview
 from chromacell._napari.state.run import RunState
 from chromacell._napari.state.session import CELL_STEPS, Session
-from chromacell._napari.state.table import DOUBT, TableState, name_colors
-from chromacell.cells.review.doubt import cell_doubt
+from chromacell._napari.state.table import TableState, name_colors, with_doubt
 from chromacell.cells.setup import CellSetup
 from chromacell.errors import InputError
 from chromacell.image import Image
 from chromacell.project.image import Edits
-from chromacell.project.project import Project
 from chromacell.project.results import result_of
 
 if TYPE_CHECKING:
@@ -292,8 +290,8 @@ class CellStore:
         shown = setup and (setup.types, setup.examples, setup.settings.grades)
         key = reviewed, self.revision, project.classes, shown
         if "types" not in jobs.busy:
-            work = partial(_with_doubt, reviewed, project)
-            jobs.start("table", work, partial(self._take_table, reviewed), key=key)
+            done = partial(self._take_table, reviewed)
+            jobs.start("table", lambda: with_doubt(reviewed.table(project)), done, key=key)
 
     def _take_types(self, learned: tuple[CellSetup, CellSetup]) -> None:
         (before, after), setup = learned, self._session.project.setup
@@ -337,8 +335,3 @@ def _found_and_frozen(*arguments: Any) -> Generator[float, None, "ReviewedCells"
 
 def _with_types(setup: CellSetup, name: str, table: pd.DataFrame) -> tuple[CellSetup, CellSetup]:
     return setup, setup.with_examples(setup.examples.remeasured(name, table), table.columns)
-
-
-def _with_doubt(reviewed: "ReviewedCells", project: Project) -> pd.DataFrame:
-    table = reviewed.table(project)
-    return table.assign(**{DOUBT: cell_doubt(table)})

@@ -21,7 +21,7 @@ from chromacell.io.shapes.containers import is_drawing
 from chromacell.model.file import SUFFIX as MODEL_SUFFIX
 from chromacell.model.file import load_model
 from chromacell.model.model import Model
-from chromacell.project.classes import add_classes, take_model
+from chromacell.project.classes import take_model
 from chromacell.project.file import SUFFIX, load_project, save_project
 from chromacell.project.project import Project, lone_folder
 from chromacell.project.sources import common_folder, locate_images
@@ -141,13 +141,7 @@ class ProjectFiles:
         shapes, classes = read_shapes(path, session.require_image()[1])
         if not shapes:
             raise InputError(f"{path.name} holds no shapes. Choose another file.")
-        if session.step in ("check", "run"):
-            session.draw("regions", [*session.entry.regions, *shapes])
-        elif session.step == "cells":
-            session.draw("outlines", [*session.entry.outlines, *shapes])
-        else:
-            session.change(add_classes(session.project, classes))
-            session.draw("shapes", [*session.entry.shapes, *shapes])
+        session.add_shapes(shapes, classes)
 
     def new(self, keep: str | None = None) -> None:
         """Begin a project: an empty one, or one of the image that is named."""

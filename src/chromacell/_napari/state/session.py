@@ -13,7 +13,7 @@ from chromacell._napari.state.jobs import Jobs
 from chromacell.errors import InputError
 from chromacell.image import UNNAMED_AXIS, Box, Image
 from chromacell.model.classes import PixelClass
-from chromacell.project.classes import edit_class, remove_class
+from chromacell.project.classes import add_classes, edit_class, remove_class
 from chromacell.project.image import DrawingKind, ProjectImage
 from chromacell.project.project import Project
 from chromacell.shapes import Shape
@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 Step: TypeAlias = Literal["draw", "hue", "cluster", "cells", "check", "run"]
 CLASS_STEPS: tuple[Step, ...] = ("draw", "hue", "cluster")
 CELL_STEPS: tuple[Step, ...] = ("cells", "check", "run")
+DRAWN_IN: dict[Step, DrawingKind] = {"cells": "outlines", "check": "regions", "run": "regions"}
+"""What shapes from a file are taken for. In the other steps they are samples."""
 
 _UNDO_STEPS = 200
 
@@ -148,6 +150,14 @@ class Session:
         before = getattr(self.project[name], kind)
         self._set_drawing(name, kind, shapes)
         self._history.append((name, kind, before))
+
+    def add_shapes(
+        self, shapes: Sequence[Shape], classes: Sequence[PixelClass], step: Step | None = None
+    ) -> None:
+        """Add a file's shapes to the drawing of a step: the present one, unless one is given."""
+        if (kind := DRAWN_IN.get(step or self.step, "shapes")) == "shapes":
+            self.change(add_classes(self.project, classes))
+        self.draw(kind, [*getattr(self.entry, kind), *shapes])
 
     def undo(self, kind: DrawingKind) -> None:
         steps = [step for step in self._history if step[:2] == (self.name, kind)]

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from psygnal import Signal
 
 from chromacell.cells.class_names import whole_cell_name
+from chromacell.cells.review.doubt import cell_doubt
 from chromacell.model.classes import default_class
 from chromacell.project.project import Project
 
@@ -206,6 +207,10 @@ class TableState:
             name: known.get(name) or distinct_color(i) for i, name in enumerate(names) if name
         }
         return Coloring(_rgb([legend.get(name, _MISSING) for name in (*names, "")])[codes], legend)
+
+
+def with_doubt(table: pd.DataFrame) -> pd.DataFrame:
+    return pd.concat([table, pd.Series(cell_doubt(table), table.index, name=DOUBT)], axis=1)
 
 
 def name_colors(project: Project) -> dict[str, str]:

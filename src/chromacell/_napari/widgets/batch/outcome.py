@@ -11,12 +11,11 @@ from qtpy.QtCore import Qt, QUrl
 from qtpy.QtGui import QDesktopServices
 from qtpy.QtWidgets import QTabWidget
 
-from chromacell._napari.state.table import DOUBT, TableState, name_colors, position
+from chromacell._napari.state.table import DOUBT, TableState, name_colors, position, with_doubt
 from chromacell._napari.widgets.parts.actions import Part
 from chromacell._napari.widgets.parts.controls import column, row
 from chromacell._napari.widgets.parts.tables import CellTable, FrameTable
 from chromacell._napari.workspace import Workspace
-from chromacell.cells.review.doubt import cell_doubt
 from chromacell.errors import InputError
 
 if TYPE_CHECKING:
@@ -125,4 +124,4 @@ def _read_cells(path: Path) -> pd.DataFrame | None:
     if path.stat().st_size > _MAX_TABLE_BYTES:
         raise InputError("There are too many cells to list together. Open one image at a time.")
     cells = read_table(path, (*TEXT_COLUMNS, "scene"))
-    return cells.assign(**{DOUBT: cell_doubt(cells)}) if len(cells) else None
+    return with_doubt(cells) if len(cells) else None

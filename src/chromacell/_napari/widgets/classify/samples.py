@@ -9,11 +9,10 @@ from napari import layers
 
 from chromacell._napari.widgets.parts import dialogs
 from chromacell._napari.widgets.parts.actions import Item, Part
+from chromacell._napari.widgets.parts.project_menu import import_shapes
 from chromacell.errors import InputError
 from chromacell.io.images.source import stem_of
 from chromacell.project.classes import all_samples, keep_samples
-
-_SHAPE_FILES = "Shapes, QuPath GeoJSON and ImageJ ROIs (*.geojson *.json *.gz *.roi *.zip)"
 
 
 def sample_items(part: Part) -> Iterator[Item | None]:
@@ -33,11 +32,6 @@ def sample_items(part: Part) -> Iterator[Item | None]:
     yield Item("Clear this image's shapes", clear if session.entry.shapes else None)
     forget = partial(_forget, part) if session.project.kept else None
     yield Item("Forget the samples of a model or a table…", forget)
-
-
-def import_shapes(part: Part) -> None:
-    for path in dialogs.files_to_open(part, "Import shapes", part.folder, _SHAPE_FILES):
-        part.workspace.files.import_shapes(path)
 
 
 def _save_shapes(part: Part) -> None:

@@ -69,7 +69,7 @@ class SetupPage(Part):
             box.setEnabled(role not in ("", "spots"))
             automatic = f"auto: {learned:.0f}" if learned else "auto" if box.isEnabled() else " "
             box.offer(settings.diameters.get(each.name, 0), "", automatic)
-            count = self._count(each.value) if store.tabled else ""
+            count = self._count(each.value)
             if (item := self.table.item(index, _COUNT)) is None or item.text() != count:
                 self.table.setItem(index, _COUNT, QTableWidgetItem(count))
         size = model and model.pixel_size
@@ -96,7 +96,10 @@ class SetupPage(Part):
             self.table.setCellWidget(index, _WIDTH, width)
 
     def _count(self, value: int) -> str:
-        state, scene = self.workspace.cells.table, self.workspace.cells.require().cells.scene
+        state, cells = self.workspace.cells.table, self.workspace.cells.tabled
+        if cells is None:
+            return ""
+        scene = cells.cells.scene
         if value in scene.setup.spots:
             name = f"spot_count_{scene.class_names.get(value)}"
             return f"{int(state.table.get(name, state.table['spot_count']).sum()):,}"

@@ -48,7 +48,7 @@ def plain_text(text: str = "", lines: int = 0) -> QLabel:
     label.setTextFormat(Qt.TextFormat.PlainText)
     label.setWordWrap(True)
     if lines:
-        label.setFixedHeight(lines * (label.fontMetrics().lineSpacing() + 1))
+        label.setFixedHeight(lines * (label.fontMetrics().lineSpacing() + 1) + 4)
         label.setMinimumWidth(1)
         label.setStyleSheet("padding: 0")
         label.setAlignment(Qt.AlignmentFlag.AlignTop)

@@ -9,6 +9,7 @@ from qtpy.QtCore import QEvent, QObject, Qt
 from qtpy.QtWidgets import QWidget
 
 from chromacell._napari.state.files import recent_projects
+from chromacell._napari.state.session import DRAWN_IN
 from chromacell._napari.widgets.parts import dialogs
 from chromacell._napari.widgets.parts.actions import Item, Part
 from chromacell._napari.workspace import Workspace
@@ -19,6 +20,7 @@ from chromacell.project.project import Project
 from chromacell.project.sources import common_folder, join_channels, part_channels
 
 _MOST_LISTED = 30
+_SHAPE_FILES = "Shapes, QuPath GeoJSON and ImageJ ROIs (*.geojson *.json *.gz *.roi *.zip)"
 
 
 def project_items(part: Part) -> Iterator[Item | None]:
@@ -32,6 +34,7 @@ def project_items(part: Part) -> Iterator[Item | None]:
     patterns = " ".join(f"*{suffix}" for suffix in IMAGE_SUFFIXES)
     yield Item("Add images…", partial(_open, part, "Add images", f"Images ({patterns})"))
     yield Item("Add a folder…", partial(_add_folder, part))
+    yield Item(f"Import {DRAWN_IN.get(session.step, 'shapes')}…", partial(import_shapes, part))
     yield None
     yield Item("Save project as…", partial(save_as, part, part.workspace))
     yield Item("Open project…", partial(_open, part, "Open a project", f"Projects (*{SUFFIX})"))
@@ -76,6 +79,11 @@ def save_as(parent: QWidget, workspace: Workspace) -> bool:
     if path := dialogs.file_to_write(parent, "Save the project", home / files.title, SUFFIX):
         files.save_as(path)
     return path is not None
+
+
+def import_shapes(part: Part) -> None:
+    for path in dialogs.files_to_open(part, "Import shapes", part.folder, _SHAPE_FILES):
+        part.workspace.files.import_shapes(path)
 
 
 def locate(part: Part) -> None:

@@ -19,7 +19,7 @@ class StatusLine(Part):
         self._message, self._bar = QTextEdit(), QProgressBar()
         self._message.setReadOnly(True)
         self._message.document().setDocumentMargin(0)
-        self._message.setFixedHeight(_LINES * (self.fontMetrics().lineSpacing() + 1) + 2)
+        self._message.setFixedHeight(_LINES * (self.fontMetrics().lineSpacing() + 1) + 8)
         self._bar.setTextVisible(False)
         self._bar.setFixedHeight(4)
         self._bar.setStyleSheet("QProgressBar { border: none; background: transparent }")
