@@ -4,9 +4,11 @@ import subprocess
 import sys
 import time
 
+import numba
 import pytest
 
 import chromacell as cc
+from chromacell._cli import first_run
 from tests import scenes
 
 HEAVY = {"numpy", "pandas", "numba", "napari", "qtpy", "dask", "skimage"}
@@ -59,3 +61,17 @@ def test_a_kill_and_then_a_full_disk_end_in_the_table_of_an_unbroken_run(tmp_pat
     assert cc.segment_files(images, model, out, nucleus="positive").segmented == 0
     assert (out / "00.cells.ome.tif").stat().st_mtime_ns == first
     scenes.assert_same_results(out, tmp_path / "unbroken")
+
+
+def test_a_first_compile_starts_one_helper_process_which_ends_with_the_command(monkeypatch):
+    started, start = [], subprocess.Popen
+    monkeypatch.setattr(first_run, "thread_count", lambda: 2)
+    monkeypatch.setattr(
+        subprocess, "Popen", lambda *a, **k: started.append(start(*a, **k)) or started[-1]
+    )
+    with first_run.compiling_ahead():
+        assert not started
+        assert numba.njit(lambda x: x + 1)(1) + numba.njit(lambda x: x)(1) == 3
+    assert len(started) == 1
+    assert started[0].poll() is not None
+    exec(started[0].args[-1], {})

@@ -32,7 +32,10 @@ class Demo(Command):
                 open_window((), True)
                 return 0
             print(f"{obstacle} The demo writes files instead.")
-        return _write_demo(self.out or _FOLDER)
+        from chromacell._cli.first_run import compiling_ahead
+
+        with compiling_ahead():
+            return _write_demo(self.out or _FOLDER)
 
 
 def _write_demo(out: Path) -> int:

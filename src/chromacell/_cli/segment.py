@@ -59,14 +59,15 @@ class Segment(Command):
         return self if kept is None else replace(self, classes=Roles(), cells=kept.settings)
 
     def run(self, open_window: OpenWindow) -> int:
+        from chromacell._cli.first_run import compiling_ahead
         from chromacell.batch.run import make_job
         from chromacell.model.file import load_model
 
         model = load_model(self.model)
         options = self.classes.of(model) | asdict(self.cells) | asdict(self.files)
-        return run_job(
-            self.inputs, self.out, make_job(model, regions=self.regions or (), **options)
-        )
+        job = make_job(model, regions=self.regions or (), **options)
+        with compiling_ahead():
+            return run_job(self.inputs, self.out, job)
 
 
 def run_job(inputs: Sequence[Path], out: Path, job: "Job") -> int:

@@ -1,13 +1,13 @@
 """What the set-up adds to outlined cells: their spots, limits of size, and a rim."""
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from chromacell.cells.masks import Labels, among, kept
 from chromacell.cells.scene import Scene
 from chromacell.cells.segment.distance import spread
 from chromacell.cells.setup import CellSetup
+from chromacell.kernels import kernel
 
 _BEYOND = 1 << 28
 
@@ -74,7 +74,7 @@ def expanded(labels: Labels, reach: float, steps: NDArray[np.float64]) -> Labels
     return (keys * (keys < _BEYOND << 32)).astype(np.int32)
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def _least_along(keys: NDArray[np.int64], extras: NDArray[np.int64]) -> NDArray[np.int64]:
     """Give each row the least of the rows around it, each raised by the extra of its offset."""
     least = keys.copy()

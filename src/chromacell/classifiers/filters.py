@@ -10,12 +10,12 @@ from typing import Any, TypeAlias
 
 import cv2
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
+
+from chromacell.kernels import unchecked_kernel
 
 Floats: TypeAlias = NDArray[np.float32]
 
-kernel = njit(nogil=True, cache=True, error_model="numpy")
 
 _SQUARE = np.ones((5, 5), np.uint8)
 _STRETCH = 512  # columns whose features stay in the first cache
@@ -104,7 +104,7 @@ def _each_plane(morphology: Any, planes: Floats) -> Floats:
     return result
 
 
-@kernel
+@unchecked_kernel
 def _blur(planes: Floats, line: Floats, out: Floats) -> None:
     count, height, width = planes.shape
     four, six, share = np.float32(4), np.float32(6), np.float32(1 / 16)
@@ -122,7 +122,7 @@ def _blur(planes: Floats, line: Floats, out: Floats) -> None:
                 out[n, y, x] = (far + near * four + line[x + 2] * six) * share
 
 
-@kernel
+@unchecked_kernel
 def _halve(planes: Floats, means: Floats, grain: Floats) -> None:
     count, height, width = planes.shape
     half, quarter = np.float32(0.5), np.float32(0.25)
@@ -140,7 +140,7 @@ def _halve(planes: Floats, means: Floats, grain: Floats) -> None:
                 grain[n, y, x] = (left + right) * quarter
 
 
-@kernel
+@unchecked_kernel
 def _double(planes: Floats, top: int, line: Floats, out: Floats) -> None:
     count, height, width = planes.shape
     quarter = np.float32(0.25)
@@ -160,7 +160,7 @@ def _double(planes: Floats, top: int, line: Floats, out: Floats) -> None:
                 out[n, y, 2 * x + 1] = near + (line[x + 2] - near) * quarter
 
 
-@kernel
+@unchecked_kernel
 def _sum_products(
     weights: Floats, bounds: Any, total: Floats, features: Floats, start: Floats, sums: Floats
 ) -> None:

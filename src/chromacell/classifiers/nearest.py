@@ -10,6 +10,8 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
+from chromacell.kernels import kernel
+
 BATCH = 256
 """How many pixels are compared at a time. They and their distances stay in the first cache."""
 
@@ -73,7 +75,7 @@ def search(planes: NDArray[np.float32], groups: Groups) -> Nearest:
     return found
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def _search(planes: Any, groups: Groups, labels: Any, distance: Any, runner_up: Any) -> None:
     batch = np.zeros((groups.points.shape[1], BATCH), np.float32)
     for start in range(0, len(labels), BATCH):
@@ -89,7 +91,7 @@ def _search(planes: Any, groups: Groups, labels: Any, distance: Any, runner_up: 
             runner_up[start + i] = np.sqrt(second[i]) / groups.scale
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def search_batch(batch: Any, groups: Groups) -> tuple[Any, Any, Any]:
     """Give the label and the two least squared distances for (channel, BATCH) scaled pixels."""
     # Distances are compared by their bits, which order them alike and put NaN above infinity.

@@ -3,8 +3,9 @@
 from typing import Any
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
+
+from chromacell.kernels import kernel
 
 
 def grid_distances(count: int, columns: int) -> NDArray[np.float64]:
@@ -74,7 +75,7 @@ def adapt(
     return np.ascontiguousarray(moved.T)
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def _adapt(
     weights: Any, samples: Any, schedule: Any, distances: Any, classes: Any, sample_classes: Any
 ) -> None:

@@ -3,10 +3,10 @@
 from typing import Any
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from chromacell.image import Array, Image
+from chromacell.kernels import kernel
 from chromacell.model.data import ModelData
 
 
@@ -35,7 +35,7 @@ def with_image_axes(grid: Array, image: Image) -> Array:
     return shaped.transpose([kept.index(axis) for axis in image.axes])
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def _paint(rows: Any, colors: Any, out: Any) -> None:
     size = colors.shape[1]
     if size == 3:  # With a fixed size, the commonest case needs no inner loop.

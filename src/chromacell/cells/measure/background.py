@@ -5,8 +5,9 @@ later edits of them, or on the block that holds the cell.
 """
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
+
+from chromacell.kernels import kernel
 
 _SIDE = 11
 _LEAST_MARGIN, _MOST_MARGIN = 12, 128
@@ -19,7 +20,7 @@ def surroundings(boxes: NDArray[np.int64]) -> NDArray[np.int64]:
     return boxes + margins[:, None] * [0, -1, -1, 0, 1, 1]
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def backgrounds(
     pixels: NDArray[np.float32], boxes: NDArray[np.int64], windows: NDArray[np.int64]
 ) -> NDArray[np.float64]:
@@ -62,7 +63,7 @@ def backgrounds(
     return levels
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def _lowest_plane(
     v: NDArray[np.float64], ys: NDArray[np.float64], xs: NDArray[np.float64]
 ) -> float:

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from chromacell.cells.measure.background import backgrounds, surroundings
@@ -13,6 +12,7 @@ from chromacell.cells.measure.shape import Columns, ratio
 from chromacell.cells.measure.stains import DARKEST, is_rgb, stain_densities
 from chromacell.cells.scene import Scene, View, make_box
 from chromacell.image import Box, Image
+from chromacell.kernels import kernel
 
 STATISTICS = ("mean", "std", "texture", "sum", "median", "max")
 _COUNT, _LOG_MEAN = 6, 7
@@ -82,7 +82,7 @@ def _backgrounds(image: Image, box: Box, boxes: NDArray[np.int64]) -> NDArray[np
     return backgrounds(as_floats(image.block(around)), boxes - origin, windows - origin)
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def statistics(
     labels: NDArray[np.int32], boxes: NDArray[np.int64], pixels: NDArray[np.float32], floor: float
 ) -> NDArray[np.float64]:
@@ -146,7 +146,7 @@ def statistics(
     return results
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def _median(values: NDArray[np.float32], low: float, high: float, bins: NDArray[np.int64]) -> float:
     """Narrow the values down by histograms, several times faster than sorting. It spoils them."""
     rank, is_even = (len(values) - 1) // 2, len(values) % 2 == 0

@@ -4,11 +4,12 @@ result never depends on where the cell lies in the array."""
 from typing import Any
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from chromacell.kernels import kernel
 
-@njit(nogil=True, cache=True)
+
+@kernel
 def bounding_boxes(labels: NDArray[np.int32], count: int) -> NDArray[np.int64]:
     """Give (count, 6): the start and stop of labels 1 to `count`. A missing one stops at 0."""
     boxes = np.zeros((count, 6), np.int64)
@@ -29,7 +30,7 @@ def bounding_boxes(labels: NDArray[np.int32], count: int) -> NDArray[np.int64]:
     return boxes
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def shape_sums(
     labels: NDArray[np.int32], boxes: NDArray[np.int64], moves: NDArray[np.int64]
 ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
@@ -64,7 +65,7 @@ def shape_sums(
     return moments, exits
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def convex_areas(labels: NDArray[np.int32], boxes: NDArray[np.int64]) -> NDArray[np.float64]:
     """Count the pixels in each label's convex hull on one plane, as scikit-image does."""
     areas = np.zeros(len(boxes))

@@ -3,10 +3,10 @@
 from typing import Any
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from chromacell.cells.segment.distance import PaddedGrid
+from chromacell.kernels import kernel
 
 
 class Basins:
@@ -53,7 +53,7 @@ class Basins:
         return _merge(self.peaks, self._pairs, self._saddles, float(saddle), float(slack))
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def _ascend(
     regions: NDArray[np.int32],
     pixels: NDArray[np.int64],
@@ -90,7 +90,7 @@ def _ascend(
     return basin, tops[:count]
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def _contacts(
     regions: NDArray[np.int32],
     pixels: NDArray[np.int64],
@@ -120,7 +120,7 @@ def _contacts(
     return pairs[:count], saddles[:count]
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def _merge(
     peaks: NDArray[np.float32],
     pairs: NDArray[np.int64],
@@ -140,7 +140,7 @@ def _merge(
     return parent
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def _root(parent: NDArray[np.int64], index: int) -> int:
     while parent[index] != index:
         parent[index] = parent[parent[index]]

@@ -9,8 +9,9 @@ from itertools import product
 from typing import Any
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
+
+from chromacell.kernels import kernel
 
 _MAX_SWEEPS = 40
 
@@ -49,7 +50,7 @@ def edge_distance(regions: NDArray[Any], steps: NDArray[np.float64]) -> NDArray[
     return grid.unpad(_distances(flat, np.flatnonzero(flat), grid.strides, grid.steps))
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def _distances(
     regions: NDArray[np.int32],
     pixels: NDArray[np.int64],
@@ -108,7 +109,7 @@ def spread(
     return grid.unpad(labels)
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def _sweep(
     labels: NDArray[np.int32],
     regions: NDArray[np.int32],

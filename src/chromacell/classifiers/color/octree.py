@@ -7,6 +7,7 @@ from numba import njit
 from numpy.typing import NDArray
 
 from chromacell.classifiers.nearest import Groups
+from chromacell.kernels import kernel
 
 MIXED = 0
 
@@ -29,7 +30,7 @@ def uniform_cells(
     return cells.ravel()
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def _subdivide(points: Any, labels: Any, depth: int, cells: Any) -> None:
     # Row i lists the prototypes still in the running for the part being split at level i - 1.
     rivals = np.empty((depth + 2, len(points)), np.uint32)

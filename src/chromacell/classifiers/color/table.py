@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from chromacell.classifiers.color.octree import MIXED, uniform_cells
 from chromacell.classifiers.nearest import BATCH, Groups, search_batch, split_channels
+from chromacell.kernels import kernel
 
 _STRETCH, _GLANCE = 1024, 128
 _BYTE_DEPTH, _BRICK = 5, 8**3
@@ -62,7 +63,7 @@ class FloatTable:
         )
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def _label_bytes(colors: Any, starts: Any, labels: Any, groups: Groups, out: Any) -> None:
     rgb = np.empty((3, _STRETCH), np.uint8)
     cell, place = np.empty(_STRETCH, np.uint16), np.empty(_STRETCH, np.uint16)
@@ -127,7 +128,7 @@ def _remember(batch: Any, groups: Groups, pixels: Any, entries: Any, out: Any, t
         out[pixels[i]] = table[entries[i]] = winner[i]
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def _label_floats(
     planes: Any, corner: Any, density: Any, side: Any, cells: Any, groups: Groups, out: Any
 ) -> None:

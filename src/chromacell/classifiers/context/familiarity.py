@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from chromacell.classifiers.filters import Floats, kernel, weighted_sums
+from chromacell.classifiers.filters import Floats, weighted_sums
+from chromacell.kernels import unchecked_kernel
 
 _DENSEST = 1.3  # a sampled colour stays familiar from no stain up to this strength
 _BATCH = 256
@@ -33,7 +34,7 @@ class Familiarity:
         return self.squared_distances(toned, limit) > limit
 
 
-@kernel
+@unchecked_kernel
 def _to_rays(points: Floats, rays: Floats, enough: float, scratch: Floats, out: Floats) -> None:
     """A ray is its direction and then its length."""
     zero, limit = np.float32(0), np.float32(enough)

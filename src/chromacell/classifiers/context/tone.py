@@ -5,8 +5,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from chromacell.classifiers.filters import Floats, kernel
+from chromacell.classifiers.filters import Floats
 from chromacell.classifiers.pixels import LARGEST_VALUE
+from chromacell.kernels import unchecked_kernel
 
 _DARK_FIELD_KNEE = 0.2  # below this share of the span the curve is near linear, which tames noise
 _LARGEST_SHARE = 1e6
@@ -68,7 +69,7 @@ def tone_curve(
     return ToneCurve(gain.astype(np.float32), offset.astype(np.float32), origin, scale)
 
 
-@kernel
+@unchecked_kernel
 def _apply(
     values: Floats,
     start: int,

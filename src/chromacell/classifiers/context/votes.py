@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from chromacell.classifiers.filters import Floats, blurred, kernel
+from chromacell.classifiers.filters import Floats, blurred
+from chromacell.kernels import unchecked_kernel
 
 _EDGE_PULL = np.float32(0.6)  # the lead in votes that a pixel's own colour can overturn
 _EDGE_EVIDENCE = 30  # the lead in colour score that pulls in full
@@ -49,7 +50,7 @@ def rank(votes: Floats) -> Ranking:
     return Ranking(winners, rivals, leads, close[:found])
 
 
-@kernel
+@unchecked_kernel
 def pull_to_edges(ranking: Ranking, colors: Floats) -> None:
     """Let the close pixels' own (class, pixel) colour scores have a say, which finds edges."""
     winners, rivals, leads, close = ranking
@@ -62,7 +63,7 @@ def pull_to_edges(ranking: Ranking, colors: Floats) -> None:
         leads[i] = abs(pulled) if abs(pulled) < lead else lead
 
 
-@kernel
+@unchecked_kernel
 def _rank(
     votes: Floats, winners: Any, rivals: Any, leads: Floats, seconds: Floats, close: Any
 ) -> int:

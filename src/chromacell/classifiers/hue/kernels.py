@@ -13,6 +13,7 @@ from numba import njit
 from numpy.typing import NDArray
 
 from chromacell.classifiers.nearest import split_channels
+from chromacell.kernels import kernel, unchecked_kernel
 
 MISSING = np.float32(-np.inf)
 
@@ -47,7 +48,7 @@ def winning_arcs(neurons: NDArray[Any]) -> Arcs:
     return Arcs(starts.astype(np.float32), winners[changes].astype(np.uint8))
 
 
-@njit(nogil=True, cache=True, error_model="numpy")
+@unchecked_kernel
 def to_hsv(planes: Any, full_range: Any) -> None:
     """Turn (3, pixel) RGB into HSV in place. NaN and infinity get the value MISSING."""
     zero = np.float32(0)
@@ -65,7 +66,7 @@ def to_hsv(planes: Any, full_range: Any) -> None:
         planes[2, i] = high / full_range if finite else MISSING
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def label_hsv(hsv: Any, ramps: Any, arcs: Arcs, black: Any, grey: Any, out: Any) -> None:
     """Label (3, pixel) HSV. `ramps` holds the middle and the slope of "bright", then of "vivid"."""
     labels = np.empty(_STRETCH, np.float32)
@@ -129,7 +130,7 @@ def byte_rule(delta_v: float, delta_s: float, full_range: float) -> tuple[int, i
     return darkest, int(spread[best]), int(high[best])
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def label_bytes(
     colors: Any, balance: Any, rule: Any, table: Any, black: Any, grey: Any, out: Any
 ) -> None:

@@ -6,11 +6,11 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
-from numba import njit
 from numpy.typing import NDArray
 
 from chromacell.io.lazy import LazyArray, regions
 from chromacell.io.shapes.rings import Polygon, nest
+from chromacell.kernels import kernel
 from chromacell.threads import map_threads
 
 Outline: TypeAlias = tuple[int, list[Polygon]]
@@ -78,7 +78,7 @@ def _rings(plane: NDArray[Any], origin: tuple[int, int]) -> tuple[NDArray[Any], 
     return corners + np.array(origin, np.int32) - 1, starts, numbers
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def _trace(labels: NDArray[np.int64], n_edges: int) -> tuple[NDArray[Any], ...]:
     """Walk around every label with its pixels on the right. The array has a frame of zeros.
 
