@@ -16,7 +16,7 @@ from chromacell.cells.setup import CellSetup
 
 _ALIKE = 2.2  # the ratio of radii up to which objects are found in one pass
 _CELL_PER_NUCLEUS = 2.2
-_CLOSER = 1.7
+_SECOND_LOOK = 1.7
 _DRAWN_PIXELS = 1_200_000  # of the network's
 _FEWEST_STROKES, _ODD_SHARE = 2, 0.2
 _DIFFERENT, _MOST_DIFFERENT = 1.5, 2.6
@@ -84,10 +84,12 @@ def _sized(population: Population, images: Images) -> _Sized:
         if not any(_are_alike(guess, radius, _DIFFERENT) for radius in tried):
             results.append(settle(replace(population, radius=guess), images))
             tried.append(results[-1][0])
-    # Seen from too far, pairs of packed objects pass for single ones of just the right size.
-    closer = max(results, key=lambda result: result[1])[0] / _CLOSER
-    if not any(_are_alike(closer, radius, _DIFFERENT) for radius in tried):
-        results.append(settle(replace(population, radius=closer), images))
+    # From too far, pairs of packed objects pass for single ones of just the right size. Whole cells
+    # have their nuclei against that, but from too near, each lobe passes for a cell.
+    other = max(results, key=lambda result: result[1])[0]
+    other *= _SECOND_LOOK if population.cytoplasm else 1 / _SECOND_LOOK
+    if not any(_are_alike(other, radius, _DIFFERENT) for radius in tried):
+        results.append(settle(replace(population, radius=other), images))
     radius, _, probes = max(results, key=lambda result: result[1])
     return replace(population, radius=radius, rough_radius=rough), probes
 

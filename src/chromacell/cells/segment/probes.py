@@ -54,11 +54,12 @@ class Probe:
         return self._radii[1][1:]
 
     def worth(self) -> float:
-        """Add up the sure objects, by a measure between outline and area, and by their peaks.
+        """Add up the sure objects by their outline, of which a blot has little, and their peaks.
 
-        By outline, the pieces of a cell would be worth more than it. By area, a blot would win.
+        Whole cells count by area, or the pieces of one would be worth more than it.
         """
-        return float(self.sure_radii() ** 1.5 @ self.objects.peaks[self.is_sure] ** _CARE)
+        sizes = self.sure_radii() ** (2 if self.search.population.cytoplasm else 1)
+        return float(sizes @ self.objects.peaks[self.is_sure] ** _CARE)
 
     def coverage(self) -> tuple[int, int]:
         """Count the pixels that the class map marks, and those of them in sure objects."""

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from chromacell.cells.masks import Labels, among, around
 from chromacell.cells.segment.choice import choose
-from chromacell.cells.segment.nuclei import nuclei_within, one_nucleus_each
+from chromacell.cells.segment.nuclei import lobes_joined, nuclei_within, one_nucleus_each
 from chromacell.cells.segment.objects import Objects, decode
 from chromacell.cells.segment.population import Population, Window
 from chromacell.cells.segment.search import Search
@@ -16,6 +16,7 @@ from chromacell.cells.settings import CellSettings
 
 _MARGIN = 3  # in radii: how far beyond the class map an object may reach
 _WHOLE_NUCLEUS, _LEAST_NUCLEUS = 0.4, 0.05  # of a typical one
+_LARGE_CELL = 1.4
 
 
 def segment(
@@ -57,9 +58,12 @@ def _cells(
         cells = objects.subset(keep)
         return cells, kinds[keep][cells.owners]
 
-    usual = population.nuclear_share * min(population.usual(kind)[1] for kind in population.kinds)
+    area = min(population.usual(kind)[1] for kind in population.kinds)
+    usual = population.nuclear_share * area
     is_nucleus = nuclei_within(objects, maps, window, search, refine)
-    if not population.has_lobes:
+    if population.has_lobes:
+        objects = lobes_joined(objects, is_nucleus, _LARGE_CELL * area, steps)
+    else:
         objects = one_nucleus_each(objects, is_nucleus, _WHOLE_NUCLEUS * usual, steps)
     keep, kinds = choose(objects, window, search, settings.min_size, refine)
     keep &= objects.trimmed(is_nucleus).areas() >= max(_LEAST_NUCLEUS * usual, 1)
