@@ -18,6 +18,7 @@ _TOLERANCE, _DOUBT = 0.13, 0.15  # in peak height: what costs nothing, and what 
 _CENTRAL = 0.5  # of an object's peak
 _FEWEST_EXAMPLES = 3
 _SAY_OF_EXAMPLES = 0.9  # under 1, so that a class map that is of one mind stands
+_SURELY_UNWANTED = 0.9
 _SHRINKAGE, _UNLIKE = 0.1, 25.0
 
 
@@ -69,7 +70,7 @@ def choose(
         # The class of a cell is a matter of its stain, while any of its looks may rule it out.
         colors = Examples(taught[wanted], known[wanted, :-2])
         scores += _SAY_OF_EXAMPLES * _likeness(colors, features[:, :-2], population.kinds)
-        keep &= _likeness(population.examples, features, (UNWANTED,))[:, 0] < 0.5
+        keep &= _likeness(population.examples, features, (UNWANTED,))[:, 0] < _SURELY_UNWANTED
     kinds = scores.argmax(axis=1)
     peaks, areas = np.array([population.usual(kind) for kind in population.kinds])[kinds].T
     # The surer the network is of an object, the smaller it may be.

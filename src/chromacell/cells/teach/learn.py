@@ -37,6 +37,7 @@ _TRIAL_SHARE = 0.5  # of the steps, which are taken without the outlines that ar
 _KEPT_OUT, _FEWEST_TO_KEEP_OUT, _MOST_KEPT_OUT = 0.25, 4, 100
 _CROPS, _SIDE = 3, 64  # for each of two threads
 _STROKES_SHARE = 0.25
+_DOUBTED, _LEAST_SHARE = 2, 0.7
 _BYTES_IN_ALL = 96 * 2**20
 
 
@@ -105,21 +106,30 @@ def learning_cells(
     trial = int(_TRIAL_SHARE * _STEPS)
     weights = dict(shipped_weights())
     yield from _fitting(weights, examples, hidden, rates[:trial], rng, 0)
-    before, after = (_score(examples, hidden, each, setup) for each in (shipped_weights(), weights))
+    before = _score(examples, hidden, shipped_weights(), setup)
+    after = _score(examples, hidden, _tempered(weights, examples), setup)
     has_helped = after.f1 >= before.f1 or after.overlap >= before.overlap
     if has_helped:
         nothing = [np.zeros_like(each) for each in hidden]
         yield from _fitting(weights, examples, nothing, rates[trial:], rng, trial)
+    learned = _tempered(weights, examples) if has_helped else {}
     taught = {each.search.population for each in examples if has_helped}
     adaptation = Adaptation(
         patches=tuple(patches),
-        weights={k: v.astype(np.float16) for k, v in weights.items() if has_helped},
+        weights={name: each.astype(np.float16) for name, each in learned.items()},
         taught=tuple(sorted(Taught(p.kinds, p.cytoplasm, p.radius) for p in taught)),
         f1_before=before.f1,
         f1_after=after.f1,
         n_kept_out=before.true,
     )
     return replace(setup.into_model(model), adaptation=adaptation)
+
+
+def _tempered(weights: Weights, examples: list[Example]) -> Weights:
+    """Go only part of the way from the shipped weights, since a few outlines may be sloppy."""
+    count = sum(len(np.unique(each.outlines[each.outlines > 0])) for each in examples)
+    share = max(count / (count + _DOUBTED), _LEAST_SHARE)
+    return {name: old + share * (weights[name] - old) for name, old in shipped_weights().items()}
 
 
 def _all_patches(

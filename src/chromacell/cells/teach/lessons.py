@@ -15,7 +15,8 @@ from chromacell.cells.segment.population import Window
 from chromacell.cells.segment.search import Search
 from chromacell.model.patches import NO_CELL
 
-_OLD_ANSWERS = 0.02  # their weight, beside 1 for an outline or a stroke
+# Beside 1 for an outline or a stroke. Shown only cells, the network would find them everywhere.
+_OLD_CELLS, _OLD_BACKGROUND = 0.02, 0.3
 _WRONG, _CORRECTION = 0.35, 3
 _LEAST_DEPTH = 0.25
 _RIM = np.ones((3, 3), np.uint8)
@@ -36,7 +37,7 @@ def lesson_of(example: Example, hidden: NDArray[np.bool_]) -> Lesson:
     population, zoom, inputs = search.population, search.zoom(window), search.inputs(window)[0]
     old = run_network(population.weights, inputs)
     targets = np.dstack([old, np.zeros_like(old[..., 0])])
-    weight = np.full(old.shape[:2], _OLD_ANSWERS, np.float32)
+    weight = _OLD_CELLS + _OLD_BACKGROUND * (old[..., DEPTH] < _LEAST_DEPTH / 2)
 
     drawn = np.zeros_like(window.classes)
     drawn[*window.marks.places.T] = window.marks.classes
