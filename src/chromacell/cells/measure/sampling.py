@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from chromacell.image import Box, Image
 
 _STRIP = 2048
-_MOST_READ = 2**28
+_READ_WHOLE, _MOST_READ = 2**22, 2**28
 
 
 def patches(image: Image, t: int, count: int, side: int) -> NDArray[Any]:
@@ -22,6 +22,11 @@ def patches(image: Image, t: int, count: int, side: int) -> NDArray[Any]:
         for n in lengths
     )
     z = depth // 2
+    if math.prod(lengths) <= _READ_WHOLE:
+        y, x = (np.concatenate([np.arange(*span) for span in spans]) for spans in (rows, columns))
+        return (
+            image.block(Box(t, (z, 0, 0), (z + 1, lengths[0], lengths[1])))[0].take(y, 0).take(x, 1)
+        )
     boxes = ([Box(t, (z, y0, x0), (z + 1, y1, x1)) for x0, x1 in columns] for y0, y1 in rows)
     return np.vstack([np.hstack([image.block(box)[0] for box in row]) for row in boxes])
 

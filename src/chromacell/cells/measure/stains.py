@@ -26,14 +26,15 @@ def find_white(image: Image, t: int = 0) -> NDArray[np.float64] | None:
     """Give the colour of empty glass, or None if this is no bright-field picture in colour."""
     if not is_rgb(image):
         return None
-    sample = patches(image, t, 12, 32)[::3, ::3].reshape(-1, 3).astype(np.float64)
-    red, green, blue = sample[np.isfinite(sample.sum(axis=1))].T
-    pixels = np.stack([red, green, blue])[:, red + green + blue > 0]
+    sample = patches(image, t, 12, 24)[::4, ::4].reshape(-1, 3).T.astype(np.float64, order="C")
+    sample = sample.compress(np.isfinite(sample).all(axis=0), axis=1)
+    red, green, blue = sample
+    pixels = sample.compress(red + green + blue > 0, axis=1)
     if not pixels.size or ((red == green) & (green == blue)).all():
         return None
     white = _brightest(pixels)
     # Fill is one exact colour, where glass is noisy. White fill must not be taken for glass.
-    rest = pixels[:, pixels.min(axis=0) < pixels.max()]
+    rest = pixels.compress(pixels.min(axis=0) < pixels.max(), axis=1)
     if white.min() == pixels.max() and rest.size:
         glass = _brightest(rest)
         is_noisy = (rest == glass[:, None]).all(axis=0).sum() < 0.9 * _like(rest, glass.sum()).sum()

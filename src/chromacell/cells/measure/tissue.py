@@ -11,7 +11,7 @@ from chromacell.cells.measure.sampling import thumbnail
 from chromacell.cells.measure.stains import find_white
 from chromacell.image import ImageLike, as_image
 
-_SIDE = 1024
+_SIDES = 128, 1024
 # As shares of white: what fill lies under in all colours, and a stain or pale tissue in one.
 _BLACK, _STAINED, _PALE = 0.03, 0.88, 0.95
 _FIELD = 2000  # a longer image is taken for a slide, and a shorter one for a camera's field
@@ -47,7 +47,8 @@ def find_tissue(image: ImageLike) -> Tissue | None:
     white = find_white(image) if depth == image.n_times == 1 else None
     if white is None:
         return None
-    shares = np.ascontiguousarray(np.nan_to_num(thumbnail(image, _SIDE) / white), np.float32)
+    small = thumbnail(image, int(np.clip(max(shape) // 4, _SIDES[0], _SIDES[1])))
+    shares = np.ascontiguousarray(np.nan_to_num(small / white), np.float32)
     scale = max(shares.shape[:2]) / max(shape)
     gap, clump = _GAP * scale, np.clip(min(shape) / 4, 48, _CLUMP) * scale
     is_fill = _opened(_colours_under(shares, _BLACK) == 3, gap)

@@ -56,7 +56,9 @@ def resized(population: Population, windows: Sequence[Window]) -> tuple[Populati
     Also gives by what factor they differ if that is beyond the bounds, and otherwise 1.
     """
     ratio = rough_radius([windows], population.values) / population.rough_radius or 1
-    if _are_alike(ratio, 1, _DIFFERENT):
+    area = sum(np.count_nonzero(among(each.classes, population.values)) for each in windows)
+    is_sparse = area < _FEWEST_OBJECTS * (population.radius * max(ratio, 1 / _MOST_DIFFERENT)) ** 2
+    if is_sparse or _are_alike(ratio, 1, _DIFFERENT):
         return population, 1
     start = population.radius * float(np.clip(ratio, 1 / _DIFFERENT, _DIFFERENT))
     radius, _, probes = settle(replace(population, radius=start), [windows])

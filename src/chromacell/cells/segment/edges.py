@@ -8,11 +8,15 @@ from typing import Any
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from chromacell.cells.segment.network.layers import Floats
+from chromacell.cells.segment.network.mixes import Mixes
+from chromacell.cells.segment.network.unet import INSIDE, NUCLEUS
 from chromacell.cells.segment.network.zoom import Zoom
 
 _REACH = 2.0  # in the network's pixels
+_AROUND = np.ones((9, 9), np.uint8)
 _ROUNDS = 2
 _EXPLAINED = 0.15, 0.55  # the shares of the local variance from which colour counts, and rules
 _NEAR = 12  # colour counts in full where the variance of the probability exceeds 1 over this
@@ -20,12 +24,27 @@ _CLEAR = 0.1  # the probability of nucleus under which a pixel shows the cytopla
 
 
 def sharpened(
-    inside: Floats, nucleus: Floats, marked: Floats, colors: Floats, zoom: Zoom
+    answers: Floats, marked: Floats, pixels: NDArray[Any], mixes: Mixes, zoom: Zoom
 ) -> tuple[Floats, Floats]:
-    """Take the network's two maps of a plane back to the scale of its (y, x, channel) `colors`.
+    """Give the maps of cells and of nuclei on a plane, at the scale of its `pixels`.
 
     `marked` is the class map, as the network saw it.
     """
+    inside, nucleus = answers[..., INSIDE], answers[..., NUCLEUS]
+    maps = np.zeros(pixels.shape[:2], np.float32), np.zeros(pixels.shape[:2], np.float32)
+    near = cv2.dilate((inside > _CLEAR).view(np.uint8), _AROUND)
+    part, there, here = zoom.part(cv2.boundingRect(near))
+    if pixels[here].size:
+        found = _sharpened(
+            inside[there], nucleus[there], marked[there], mixes.even(pixels[here]), part
+        )
+        maps[0][here], maps[1][here] = found
+    return maps
+
+
+def _sharpened(
+    inside: Floats, nucleus: Floats, marked: Floats, colors: Floats, zoom: Zoom
+) -> tuple[Floats, Floats]:
     coarse = np.atleast_3d(zoom.there(colors))
     power = zoom.there(_dot(colors, colors)[..., 0])  # which keeps the noise of single pixels
     outer = _edge_model(inside, coarse, power, nucleus < _CLEAR)
@@ -71,4 +90,4 @@ def _applied(model: Floats, probability: Floats, colors: Floats) -> Floats:
 
 
 def _dot(first: Any, second: Any) -> Any:
-    return np.einsum("yxc,yxc->yx", first, second)[..., None]
+    return sum(first[..., c, None] * second[..., c, None] for c in range(first.shape[-1]))

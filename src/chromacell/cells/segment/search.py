@@ -80,7 +80,7 @@ class Search:
         if not sharp or window.pixels is None:
             return Maps(back(INSIDE), back(DEPTH), back(NUCLEUS))
         planes = [
-            sharpened(each[..., INSIDE], each[..., NUCLEUS], mask, self.mixes.even(pixels), zoom)
+            sharpened(each, mask, pixels, self.mixes, zoom)
             for each, mask, pixels in zip(answers, inputs[..., MASK], window.pixels, strict=True)
         ]
         inside, nucleus = map(np.stack, zip(*planes, strict=True))

@@ -14,7 +14,7 @@ from chromacell.cells.segment.population import Population, Window
 from chromacell.cells.segment.search import Search
 from chromacell.cells.settings import CellSettings
 
-_MARGIN = 3  # in radii: how far beyond the class map an object may reach
+_MARGIN = 21  # in the network's pixels: how far beyond the class map an object may reach
 _WHOLE_NUCLEUS, _LEAST_NUCLEUS = 0.4, 0.05  # of a typical one
 _LARGE_CELL = 1.4
 
@@ -34,7 +34,7 @@ def segment(
         wanted[*window.marks.of(population.kinds).places.T] = True
         if not wanted.any():
             continue
-        start, stop = around(wanted, int(_MARGIN * population.radius) + 2)
+        start, stop = around(wanted, int(_MARGIN / search.scale) + 2)
         part, crop = window.part(start, stop), tuple(map(slice, start, stop))
         cells, classes = _cells(part, search, labels[crop] > 0, steps, settings)
         where = np.unravel_index(cells.where, cells.shape)

@@ -57,13 +57,19 @@ class Mixes:
         return gaps / self.level if self.absorbs else gaps
 
     def even(self, pixels: NDArray[Any]) -> Floats:
-        """Give (..., channel) pixels in which every channel has about the same range."""
-        gaps = np.asarray(self.usable(pixels), np.float32).clip(*self.limits) - self.level
-        return gaps * (2 * _FARTHEST / np.maximum(self.limits[1] - self.limits[0], 1e-20))
+        """Give (y, x, channel) pixels in which every channel has about the same range."""
+        width = pixels.shape[1]
+        rows = np.asarray(self.usable(pixels), np.float32).reshape(len(pixels), -1)
+        low, high, level = (np.tile(each, width) for each in (*self.limits, self.level))
+        gaps = np.minimum(np.maximum(rows, low), high) - level
+        return (gaps * (2 * _FARTHEST / np.maximum(high - low, 1e-20))).reshape(pixels.shape)
 
     def __call__(self, pixels: Floats) -> Floats:
         """Mix usable (y, x, channel) pixels."""
-        tones = _tone(pixels, self.level, self.absorbs) - self.origin
+        # NumPy is several times faster along a whole row than along a few channels.
+        level, origin = (np.tile(each, pixels.shape[1]) for each in (self.level, self.origin))
+        tones = _tone(pixels.reshape(len(pixels), -1), level, self.absorbs) - origin
+        tones = tones.reshape(pixels.shape)
         if max(self.matrix.shape) > 4:
             return np.einsum("yxc,ck->yxk", tones, self.matrix)
         return np.asarray(cv2.transform(tones, self.matrix.T), np.float32)
@@ -81,7 +87,7 @@ def sample_colors(
     Only what lies near an outline counts, so neither a blot nor empty glass has much of a say.
     """
     inside = np.any(masks, axis=0)
-    step = max(int(np.sqrt(np.count_nonzero(inside) * 4 / _SAMPLED_PIXELS)), 1)
+    step = max(int(np.sqrt(np.count_nonzero(inside) * 4 / _SAMPLED_PIXELS)), int(radius / 14), 1)
     thin = np.s_[:, ::step, ::step]
     side = (2 * int(_NEAR * radius / step) + 3,) * 2
     near = np.stack([cv2.blur(plane * np.uint8(255), side) for plane in inside[thin]])

@@ -1,6 +1,7 @@
 """Resampling a window so that its objects have the size that the network expects."""
 
 from collections.abc import Sequence
+from copy import copy
 from typing import Any
 
 import cv2
@@ -36,6 +37,23 @@ class Zoom:
 
     def back(self, plane: Floats) -> Floats:
         return self._warp(plane, self._size, cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
+
+    def part(self, box: Sequence[int]) -> tuple["Zoom", Any, Any]:
+        """Narrow it to a (left, top, width, height) of the network's grid.
+
+        Also gives the slices of that grid, and those of the window.
+        """
+        low, size, shift = np.array(box[:2]), np.array(box[2:]), self._matrix[:, 2]
+        start, stop = (
+            np.rint((edge - shift) / self.scale).astype(int).clip(0, self._size)
+            for edge in (low, low + size)
+        )
+        part = copy(self)
+        part._size, part._zoomed_size = tuple((stop - start).tolist()), size
+        part._matrix = np.c_[self._matrix[:, :2], shift + start * self.scale - low]
+        spans = (low, low + size), (start, stop)
+        there, here = (tuple(map(slice, first[::-1], last[::-1])) for first, last in spans)
+        return part, there, here
 
     def _warp(self, plane: NDArray[Any], size: Any, flags: int) -> NDArray[Any]:
         return cv2.warpAffine(plane, self._matrix, size, flags=flags, borderMode=cv2.BORDER_REFLECT)
