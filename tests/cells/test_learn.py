@@ -157,7 +157,10 @@ def test_proofreading_teaches_and_edited_cells_stay_as_edited():
     assert cc.match_cells(outlines, truth * (truth == 8)).hits == 1
     assert (outlines[truth == 9] == -1).mean() > 0.8
     assert len(np.unique(outlines[outlines > 0])) == 2
-    kept = cc.keep_edited(editor, cells_of(after(), image)).cells.labels
+    renewed = cc.keep_edited(editor, cells_of(after(), image))
+    kept, again = renewed.cells.labels, cc.outlines_from_edits(renewed)
+    assert np.array_equal(again == -1, outlines == -1)
+    assert len(np.unique(again[again > 0])) == 1
     merged = outlines == outlines[truth == 8].max()
     assert np.array_equal(kept == kept[merged].max(), merged)
     assert not kept[truth == 9].any()

@@ -23,7 +23,7 @@ from chromacell.shapes import Shape
 class CellSizes(NamedTuple):
     """What the finder took to hold for the cells, which `CellSettings` can overrule.
 
-    Parameters
+    Attributes
     ----------
     diameters
         By class name, in the image's pixels. That of a cytoplasm class is the whole cell's.

@@ -1,16 +1,12 @@
 """Teaching the cell finder with what is outlined, accepted and corrected in a project."""
 
-from collections.abc import Generator, Iterator
+from collections.abc import Generator
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-from skimage.measure import label, regionprops
-
 from chromacell.cells.find import finding_cells
 from chromacell.cells.review.editor import CellEditor
-from chromacell.cells.teach.corrections import keep_edited, outlines_from_edits
+from chromacell.cells.teach.corrections import lay_over, outlines_from_edits
 from chromacell.cells.teach.learn import learning_cells
 from chromacell.errors import InputError
 from chromacell.image import Image
@@ -92,22 +88,10 @@ def renewing(
             "Give those their roles back, or forget the edits under Files."
         )
     cells = yield from finding_cells(scene)
-    editor = keep_edited(old.require_editor(), cells, old.accepted)
-    kept = editor.edited("paste")
-    # What was rejected goes on teaching only as a step, so it comes back to be rejected again.
-    rejected = [editor.paste(each, cells.setup.kinds[0]).added[-1] for each in _rejected(old)]
+    kept, rejected = lay_over(old.require_editor(), cells, old.accepted)
     renewed = ReviewedCells(name, cells, project.method, CellEditor(cells))
     renewed.accept(kept)
     if rejected:
         renewed.edit(lambda editor: editor.reject(rejected))
     renewed.links = old.links
     return renewed
-
-
-def _rejected(cells: ReviewedCells) -> Iterator[NDArray[Any]]:
-    """Give the (n, 4) pixels of each piece that was rejected."""
-    times, *place = cells.require_editor().rejected_pixels()
-    for t in np.unique(times):
-        mask = np.zeros(cells.labels.volume_shape, bool)
-        mask[*(axis[times == t] for axis in place)] = True
-        yield from (np.insert(piece.coords, 0, t, axis=1) for piece in regionprops(label(mask)))

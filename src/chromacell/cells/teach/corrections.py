@@ -1,6 +1,6 @@
 """Proofreading as examples: what it teaches, what to correct next, and keeping it afterwards."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,6 +31,22 @@ def outlines_from_edits(editor: CellEditor, accepted: Iterable[int] = ()) -> NDA
 
 def keep_edited(editor: CellEditor, cells: Cells, accepted: Iterable[int] = ()) -> CellEditor:
     """Lay the cells that were edited or `accepted` over newly found `cells`, as edits of those."""
+    kept, rejected = lay_over(editor, cells, accepted)
+    new, classes = CellEditor(cells), cells.scene.frame.to_grid(cells.classes)
+    for where in [new.pixels_of([label]) for label in kept]:
+        new.paste(np.transpose(where), classes[where])
+    if rejected:
+        new.reject(rejected)
+    return new
+
+
+def lay_over(
+    editor: CellEditor, cells: Cells, accepted: Iterable[int]
+) -> tuple[list[int], list[int]]:
+    """Put edited cells into new ones, in place. Give their labels, and those to reject again.
+
+    What was rejected comes back as a cell, since only its rejection makes it an example.
+    """
     old, new = editor.cells, CellEditor(cells)
     if old.labels.shape != cells.labels.shape:
         raise InputError("The edits were made on another image. Find the cells of that one.")
@@ -44,7 +60,19 @@ def keep_edited(editor: CellEditor, cells: Cells, accepted: Iterable[int] = ()) 
         new.reject(going)
     for where in kept:
         new.paste(np.transpose(where), old_classes[where])
-    return new
+    pasted, kind = new.edited("paste"), cells.setup.kinds[0]
+    return pasted, [new.paste(each, kind).added[-1] for each in _rejected(editor)]
+
+
+def _rejected(editor: CellEditor) -> Iterator[NDArray[np.int64]]:
+    """Give the (n, 4) pixels of each piece that was rejected."""
+    from skimage.measure import label, regionprops
+
+    times, *place = editor.rejected_pixels()
+    for t in np.unique(times):
+        mask = np.zeros(editor.cells.scene.frame.volume_shape, bool)
+        mask[*(axis[times == t] for axis in place)] = True
+        yield from (np.insert(piece.coords, 0, t, axis=1) for piece in regionprops(label(mask)))
 
 
 def cells_to_correct(cells: Cells, count: int = 10, done: Iterable[int] = ()) -> list[int]:
