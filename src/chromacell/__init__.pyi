@@ -38,6 +38,7 @@ from .io.images.source import ImageSource as ImageSource
 from .io.labels.overlay import overlay as overlay
 from .io.labels.overlay import write_overlay as write_overlay
 from .io.labels.write import write_labels as write_labels
+from .io.lazy import LazyArray as LazyArray
 from .io.shapes.drawings import read_shapes as read_shapes
 from .io.shapes.drawings import write_shapes as write_shapes
 from .io.shapes.outlines import write_outlines as write_outlines

@@ -183,8 +183,8 @@ def plate_table(work):
         )
 
 
-def make_slide(path, gigapixels):
-    """Write a JPEG-tiled slide with no pyramid, all tissue, from crops of the H&E tiles."""
+def make_slide(path, gigapixels, glass=0.0):
+    """Write a JPEG-tiled slide with no pyramid from crops of the H&E tiles, beside any `glass`."""
     side = max(round(math.sqrt(gigapixels * 1e9) / TILE), 1) * TILE
     tissue = [image for image, _ in protocol.load_set("nuclei_he")]
     rng = np.random.default_rng(0)
@@ -193,9 +193,12 @@ def make_slide(path, gigapixels):
         y, x = rng.integers(1000 - TILE, size=2)
         crop = np.rot90(tissue[index % len(tissue)][y : y + TILE, x : x + TILE], index // 6)
         tiles.append(imagecodecs.jpeg8_encode(np.ascontiguousarray(crop), level=80))
+    picks = rng.integers(len(tiles), size=(side // TILE,) * 2)
+    picks[:, : round(glass * len(picks))] = len(tiles)
+    tiles.append(imagecodecs.jpeg8_encode(np.uint8(rng.normal(240, 2, (TILE, TILE, 3))), level=80))
     tifffile.imwrite(
         path,
-        (tiles[pick] for pick in rng.integers(len(tiles), size=(side // TILE) ** 2)),
+        (tiles[pick] for pick in picks.flat),
         shape=(side, side, 3),
         dtype=np.uint8,
         tile=(TILE, TILE),
@@ -258,6 +261,9 @@ def slide_table(work, gigapixels):
                 f"| {1000 * (cpu - start_up[name][1]) / tiles:.1f} |",
                 flush=True,
             )
+    make_slide(slide, gigapixels, glass=0.7)
+    share = segment(slide, model, out, *flags)[0] / seconds
+    print(f"\nWith 70% glass, the last job takes {share:.0%} of its time.")
 
 
 def make_film(path, frames):

@@ -66,6 +66,12 @@ def from_strokes(pixels, truth):
     return cc.find_cells(model.predict(image), 2, image=image, model=model).labels
 
 
+def noisy(pixels, truth, contrast=0.7):
+    """Add noise, until the median nucleus lies so many of its deviations above the background."""
+    signal = np.median(pixels[truth > 0]) - np.median(pixels[truth == 0])
+    return np.float32(pixels + np.random.default_rng(0).normal(0, signal / contrast, pixels.shape))
+
+
 def films():
     folder = DATA / "field" / "track_sim"
     parents = dict(np.loadtxt(folder / "tracks.txt", int)[:, [0, 3]])
@@ -78,6 +84,10 @@ def films():
         yield name, "faulty", corrupted(film.labels, 0.03, 0.03, 0.03, 0.03), film
     found = from_strokes(iio.imread(folder / "image.tif"), simulated.labels)
     yield "`track_sim`", "from strokes", found, simulated
+    found = from_strokes(
+        noisy(iio.imread(folder / "image.tif"), simulated.labels), simulated.labels
+    )
+    yield "`track_sim`, noisy", "from strokes", found, simulated
     film = drawn["plain"]
     yield "plain, dim", "from strokes", from_strokes(film_pixels(film.labels, 2), film.labels), film
 
