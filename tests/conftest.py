@@ -61,3 +61,12 @@ def open_window(make_napari_viewer, qtbot, _workspaces):
         return viewer
 
     return start
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(config, items):
+    """Keep a file's tests in one process, and all windows too: two would share one mouse."""
+    for item in items if config.pluginmanager.hasplugin("xdist") else ():
+        is_window = "napari_plugin" in item.path.parts
+        group = "window" if is_window else f"{item.path.parent.name}-{item.path.stem}"
+        item.add_marker(pytest.mark.xdist_group(group))

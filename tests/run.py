@@ -57,4 +57,4 @@ if __name__ == "__main__":
     if not PYTHON.exists():
         venv.create(ROOT / ".venv", with_pip=True)
     run(PYTHON, "-m", "pip", "install", "--quiet", "--editable", ".[test]")
-    run(*screen, PYTHON, "-m", "pytest", *sys.argv[1:])
+    run(*screen, PYTHON, "-m", "pytest", "-n", "2", "--dist", "loadgroup", *sys.argv[1:])

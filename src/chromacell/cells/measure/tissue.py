@@ -11,7 +11,7 @@ from chromacell.cells.measure.sampling import thumbnail
 from chromacell.cells.measure.stains import find_white
 from chromacell.image import ImageLike, as_image
 
-_SIDES = 128, 1024
+_GLANCE, _SIDE = 160, 1024
 # As shares of white: what fill lies under in all colours, and a stain or pale tissue in one.
 _BLACK, _STAINED, _PALE = 0.03, 0.88, 0.95
 _FIELD = 2000  # a longer image is taken for a slide, and a shorter one for a camera's field
@@ -47,7 +47,13 @@ def find_tissue(image: ImageLike) -> Tissue | None:
     white = find_white(image) if depth == image.n_times == 1 else None
     if white is None:
         return None
-    small = thumbnail(image, int(np.clip(max(shape) // 4, _SIDES[0], _SIDES[1])))
+    # A glance settles most fields, which are smears.
+    if max(shape) <= _FIELD and _tissue_in(thumbnail(image, _GLANCE), white, shape) is None:
+        return None
+    return _tissue_in(thumbnail(image, _SIDE), white, shape)
+
+
+def _tissue_in(small: NDArray[Any], white: NDArray[Any], shape: list[int]) -> Tissue | None:
     shares = np.ascontiguousarray(np.nan_to_num(small / white), np.float32)
     scale = max(shares.shape[:2]) / max(shape)
     gap, clump = _GAP * scale, np.clip(min(shape) / 4, 48, _CLUMP) * scale

@@ -52,7 +52,8 @@ class Search:
         return min(wanted / self.population.radius, _MOST_SCALE)
 
     def zoom(self, window: Window) -> Zoom:
-        return Zoom(self.scale, window.start[1:], window.classes.shape[1:])
+        scale = self.scale if len(window.classes) == 1 else min(self.scale, 1)
+        return Zoom(scale, window.start[1:], window.classes.shape[1:])
 
     def inputs(self, window: Window) -> Floats:
         """Give what the network sees, as (z, y, x, input)."""
@@ -68,7 +69,8 @@ class Search:
         """Run the network. If `sharp`, whole cells then get their edges from the image."""
         inputs, zoom = self.inputs(window), self.zoom(window)
         if len(inputs) > 1:
-            answers = run_on_stack(self.population.weights, inputs, self.plane_step * self.scale)
+            step, rest = self.plane_step * zoom.scale, self.scale / zoom.scale
+            answers = run_on_stack(self.population.weights, inputs, step, rest)
         else:
             answers = run_network(self.population.weights, inputs[0])[None]
 

@@ -17,6 +17,8 @@ from chromacell.threads import map_threads, serial_blas
 # In strides. Tiles bound the memory, which is about 200 bytes a pixel.
 _TILE, _HALO = 44, 2
 _COST_OF_A_CALL = 10
+# Side views cost the most, and need only tell where one object lies on another.
+_SIDE_ZOOM, _SECTION_STEP = 0.7, 3
 
 
 def run_network(weights: Weights, inputs: Floats) -> Floats:
@@ -35,25 +37,37 @@ def run_network(weights: Weights, inputs: Floats) -> Floats:
     return answers
 
 
-def run_on_stack(weights: Weights, inputs: Floats, plane_step: float) -> Floats:
+def run_on_stack(weights: Weights, inputs: Floats, plane_step: float, zoom: float) -> Floats:
     """Join the answers on a (z, y, x, input) stack's planes with those on its two side views.
 
-    `plane_step` is the distance between planes, in the network's pixels.
+    `plane_step` is the distance between planes, in its pixels. Each section is enlarged by `zoom`
+    only while the network sees it, so that memory does not grow with that.
     """
-    depth = len(inputs)
-    tall = max(round(depth * plane_step), 1)
 
-    def each_plane(planes: Floats) -> Floats:
-        return np.stack(list(map_threads(lambda plane: run_network(weights, plane), planes)))
+    def answers(volume: Floats, row_step: float, zoom: float) -> Floats:
+        height, width = volume.shape[1:3]
+        size = max(round(width * zoom), 1), max(round(height * row_step * zoom), 1)
+        result = np.empty((*volume.shape[:3], SEAM), np.float32)
 
-    total = each_plane(inputs)
+        def run(index: int) -> None:
+            section = cv2.resize(np.ascontiguousarray(volume[index]), size)
+            rims = [(0, -side % STRIDE) for side in size[::-1]]
+            found = run_network(weights, np.pad(section, [*rims, (0, 0)], "symmetric"))
+            result[index] = _resized(_resized(found[: size[1], : size[0]], 0, height), 1, width)
+
+        for _ in map_threads(run, range(len(volume))):
+            pass
+        return result
+
+    total = answers(inputs, 1, zoom)
     product = total[..., DEPTH].copy()
+    zoom *= _SIDE_ZOOM
     for axis in (1, 2):
-        # Every second section is enough, since an object is a dozen pixels across.
-        side = _resized(_resized(inputs, axis, inputs.shape[axis] // 2), 0, tall)
-        side = np.pad(side, [(0, -tall % STRIDE), (0, 0), (0, 0), (0, 0)], "symmetric")
-        found = np.moveaxis(each_plane(np.moveaxis(side, axis, 0)), 0, axis)[:tall]
-        found = _resized(_resized(found, 0, depth), axis, inputs.shape[axis])
+        count = min(math.ceil(inputs.shape[axis] * zoom / _SECTION_STEP), inputs.shape[axis])
+        side = np.moveaxis(_resized(inputs, axis, count), axis, 0)
+        found = np.moveaxis(
+            _resized(answers(side, plane_step, zoom), 0, inputs.shape[axis]), 0, axis
+        )
         total += found
         product *= found[..., DEPTH]
     total /= 3
@@ -63,6 +77,8 @@ def run_on_stack(weights: Weights, inputs: Floats, plane_step: float) -> Floats:
 
 
 def _resized(volume: Floats, axis: int, length: int) -> Floats:
+    if volume.shape[axis] == length:
+        return volume
     moved = np.moveaxis(volume, axis, 0)
     rows = moved.reshape(len(moved), -1)
     how = cv2.INTER_AREA if length < len(rows) else cv2.INTER_LINEAR
