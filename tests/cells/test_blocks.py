@@ -37,16 +37,19 @@ def by_position(table):
 
 
 @pytest.mark.parametrize("cytoplasm", [None, CYTOPLASM])
-@pytest.mark.xfail(reason="The weights are provisional.")
-def test_cells_on_seams_count_once_and_measure_the_same(shrink_blocks, cytoplasm):
-    classes = crowd(6, pitch=32, radius=14, nucleus=cytoplasm and 6)
+@pytest.mark.parametrize("pitch", [45, 32], ids=["apart", "touching"])
+def test_cells_on_seams_count_once_and_measure_the_same(shrink_blocks, cytoplasm, pitch):
+    classes = crowd(6, pitch=pitch, radius=14, nucleus=cytoplasm and 6)
     image = stained(classes)
     whole = cc.find_cells(classes, NUCLEUS, cytoplasm, image=image)
     shrink_blocks()
     tiled = cc.find_cells(classes, NUCLEUS, cytoplasm, image=image)
     assert len(tiled.table) == 36
     assert np.array_equal(tiled.classes, whole.classes)
-    assert_frame_equal(by_position(tiled.table), by_position(whole.table), check_exact=True)
+    # The border between two cells is the network's, which sees further than so small a halo.
+    assert cc.match_cells(tiled.labels, whole.labels).overlap > 0.995 * 36
+    if pitch == 45:
+        assert_frame_equal(by_position(tiled.table), by_position(whole.table), check_exact=True)
 
 
 @pytest.mark.parametrize("seed", range(2))

@@ -42,7 +42,6 @@ def test_touching_cells_come_apart_along_their_waist(apart):
     assert areas[0] == pytest.approx(areas[1], rel=0.05)
 
 
-@pytest.mark.xfail(reason="The weights are provisional.")
 def test_a_sheet_of_cytoplasm_is_shared_out_among_its_nuclei():
     nuclei = [(NUCLEUS, (y, x), 7) for y in (15, 45, 75) for x in (15, 45, 75)]
     table = find(drawn((91, 91), (CYTOPLASM, (45, 45), 99), *nuclei)).table
@@ -217,7 +216,6 @@ def test_a_large_object_with_no_waist_stays_whole_among_small_ones():
 
 
 @pytest.mark.parametrize("spikes", [0, 9], ids=["smooth", "ragged"])
-@pytest.mark.xfail(reason="The weights are provisional.")
 def test_two_distant_lobes_in_one_round_cytoplasm_are_one_cell(spikes):
     y, x = np.ogrid[-60:60, -60:60]
     classes = 1 + (np.hypot(y, x) < 42 + spikes * np.cos(11 * np.arctan2(y, x)))

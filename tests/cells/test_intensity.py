@@ -56,11 +56,10 @@ def test_fill_is_no_background_but_a_background_of_zero_is():
     assert cc.measure_cells(mask, image=mask * 9)["net_mean_intensity"][0] == 9
 
 
-@pytest.mark.xfail(reason="The weights are provisional.")
 def test_a_ring_serves_as_the_cytoplasm():
     classes = drawn((70, 130), (NUCLEUS, (35, 35), 10), (RED_CELL, (35, 100), 10))
     pixels = np.select([classes == NUCLEUS, ball(classes.shape, (35, 35), 19)], [700.0, 300], 100)
-    cells = cc.find_cells(classes, NUCLEUS, anucleate=RED_CELL, image=pixels, ring=6)
+    cells = cc.find_cells(classes, NUCLEUS, anucleate=RED_CELL, image=pixels, ring=6, refine=False)
     assert np.array_equal(cells.labels == 1, expand_labels(cells.nuclei, 6) == 1)
     assert np.array_equal(cells.labels == 2, cells.classes == RED_CELL)
     known = {"cytoplasm_mean_intensity": 300, "nucleus_over_cytoplasm_intensity": 7 / 3}

@@ -34,7 +34,6 @@ def test_a_perfect_map_of_nuclei_is_kept(blur, noise):
 
 
 @pytest.mark.parametrize("spread", [0, 255], ids=["flat", "noise"])
-@pytest.mark.xfail(reason="The weights are provisional.")
 def test_an_image_that_shows_nothing_moves_nothing(spread):
     classes = spiky_cell()
     image = np.random.default_rng(0).integers(0, spread + 1, (140, 140, 3), np.uint8)
@@ -55,7 +54,6 @@ def test_outlines_that_are_off_move_to_the_edges(error, zoom):
     assert np.array_equal(unrefined.classes, cell(error))
 
 
-@pytest.mark.xfail(reason="The weights are provisional.")
 def test_a_red_cell_taken_for_cytoplasm_is_cut_off_by_its_colour():
     others = [(RED_CELL, centre, 17) for centre in [(20, 25), (120, 30), (118, 115)]]
     truth = drawn((140, 140), (RED_CELL, (70, 98), 20), *others, *CELL)

@@ -45,12 +45,14 @@ class Basins:
         order = np.argsort(-saddles, kind="stable")
         self._pairs, self._saddles = pairs[order], saddles[order]
 
-    def merged(self, saddle: float, slack: float) -> NDArray[np.int64]:
+    def merged(self, saddle: float, slack: float, lowest: float = 0) -> NDArray[np.int64]:
         """Join basins, and give each one's leader, which is the highest of its group.
 
         Two join if the pass between them, plus `slack`, reaches a share `saddle` of the lower peak.
+        Every pass counts as at least `lowest`.
         """
-        return _merge(self.peaks, self._pairs, self._saddles, float(saddle), float(slack))
+        saddles = np.maximum(self._saddles, np.float32(lowest))
+        return _merge(self.peaks, self._pairs, saddles, float(saddle), float(slack))
 
 
 @kernel

@@ -14,7 +14,7 @@ from chromacell.cells.segment.search import Search
 LEAST_PEAK = 0.25
 
 _LEAST_MARKED = 0.03
-_TOLERANCE, _DOUBT = 0.13, 0.15  # in peak height: what costs nothing, and what costs a factor of e
+_TOLERANCE, _DOUBT = 0.24, 0.08  # in peak height: what costs nothing, and what costs a factor of e
 _CENTRAL = 0.5  # of an object's peak
 _FEWEST_EXAMPLES = 3
 _SAY_OF_EXAMPLES = 0.9  # under 1, so that a class map that is of one mind stands

@@ -10,13 +10,16 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from chromacell.cells.segment.network.inputs import IMAGE, MASK
 from chromacell.cells.segment.network.layers import Floats
 from chromacell.cells.segment.network.mixes import Mixes
-from chromacell.cells.segment.network.unet import INSIDE, NUCLEUS
+from chromacell.cells.segment.network.unet import DEPTH, INSIDE, NUCLEUS
 from chromacell.cells.segment.network.zoom import Zoom
 
 _REACH = 2.0  # in the network's pixels
 _AROUND = np.ones((9, 9), np.uint8)
+_BINS, _BIN = 24, 0.25
+_OUTVOTED, _RIM, _STAINED = 3, 0.45, 0.3
 _ROUNDS = 2
 _EXPLAINED = 0.15, 0.55  # the shares of the local variance from which colour counts, and rules
 _NEAR = 12  # colour counts in full where the variance of the probability exceeds 1 over this
@@ -24,13 +27,14 @@ _CLEAR = 0.1  # the probability of nucleus under which a pixel shows the cytopla
 
 
 def sharpened(
-    answers: Floats, marked: Floats, pixels: NDArray[Any], mixes: Mixes, zoom: Zoom
+    answers: Floats, inputs: Floats, pixels: NDArray[Any], mixes: Mixes, zoom: Zoom
 ) -> tuple[Floats, Floats]:
     """Give the maps of cells and of nuclei on a plane, at the scale of its `pixels`.
 
-    `marked` is the class map, as the network saw it.
+    `inputs` and `answers` are the network's.
     """
-    inside, nucleus = answers[..., INSIDE], answers[..., NUCLEUS]
+    nucleus, marked = answers[..., NUCLEUS], inputs[..., MASK]
+    inside = answers[..., INSIDE] * _own_colors(answers, inputs[..., IMAGE])
     maps = np.zeros(pixels.shape[:2], np.float32), np.zeros(pixels.shape[:2], np.float32)
     near = cv2.dilate((inside > _CLEAR).view(np.uint8), _AROUND)
     part, there, here = zoom.part(cv2.boundingRect(near))
@@ -40,6 +44,22 @@ def sharpened(
         )
         maps[0][here], maps[1][here] = found
     return maps
+
+
+def _own_colors(answers: Floats, colors: Floats) -> Floats:
+    """Give 0 where a cell's rim has a colour of its surroundings, as a touching red cell has."""
+    bins = (colors * (1 / _BIN) + _BINS / 3).clip(0, _BINS - 1).astype(np.intp)
+    codes = (bins[..., 0] * _BINS + bins[..., 1]) * _BINS + bins[..., 2]
+    depth, is_around = answers[..., DEPTH], answers[..., INSIDE] < _CLEAR
+    own, others = (
+        np.bincount(codes.ravel(), weights.ravel())[codes] / max(weights.sum(), 1)
+        for weights in (depth**2, is_around)
+    )
+    is_foreign = (others > _OUTVOTED * own) & (depth < _RIM) & ~is_around
+    is_foreign &= colors[..., 1] > _STAINED  # a thin rim may well look like the background
+    return 1 - cv2.morphologyEx(is_foreign.view(np.uint8), cv2.MORPH_OPEN, np.ones((3, 3))).astype(
+        np.float32
+    )
 
 
 def _sharpened(

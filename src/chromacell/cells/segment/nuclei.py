@@ -6,14 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from chromacell.cells.masks import Mask, among, components
-from chromacell.cells.segment.basins import Basins
-from chromacell.cells.segment.distance import edge_distance, spread
+from chromacell.cells.segment.distance import spread
 from chromacell.cells.segment.objects import Maps, Objects, outlined
 from chromacell.cells.segment.population import Window
 from chromacell.cells.segment.search import Search
 
 _SPECK = 0.04  # of a cell's nucleus
-_NO_WAIST = 0.9
 
 
 def nuclei_within(
@@ -60,25 +58,3 @@ def one_nucleus_each(
         peaks=np.r_[cells.peaks, pieces.peaks[is_seed]],
     )
     return parted.subset(parted.sums() > 0)
-
-
-def lobes_joined(
-    cells: Objects, is_nucleus: Mask, most: float, steps: NDArray[np.float64]
-) -> Objects:
-    """Join nucleated pieces with no waist between them, if they cover at most `most` pixels."""
-    areas, is_piece = cells.areas(), cells.sums(is_nucleus) > 0
-    if np.count_nonzero(is_piece := is_piece & (areas < most)) < 2:
-        return cells
-    pieces = cells.trimmed(is_piece[cells.owners])
-    mask = pieces.painted(True)
-    basins = Basins(mask, steps, edge_distance(mask, steps))
-    is_top = pieces.depths == pieces.peaks[pieces.owners]
-    bodies = len(basins.peaks) + np.arange(len(areas))
-    alone = bodies.copy()
-    bodies[pieces.owners[is_top]] = basins.merged(_NO_WAIST, 0.5)[basins.members[is_top]]
-    bodies = np.where(np.bincount(bodies, areas)[bodies] <= most, bodies, alone)
-    _, firsts, body = np.unique(bodies, return_index=True, return_inverse=True)
-    owners, peaks = firsts[body], cells.peaks.copy()
-    np.maximum.at(peaks, owners, cells.peaks)
-    joined = cells._replace(owners=owners[cells.owners], peaks=peaks)
-    return joined.subset(joined.sums() > 0)

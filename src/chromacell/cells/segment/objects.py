@@ -11,9 +11,10 @@ from chromacell.cells.segment.network.layers import Floats
 
 _POSSIBLE = 0.2  # the probability from which a pixel may belong to an object
 _EDGE = 0.53  # an outline lies where the probability has fallen to this share of the middle's
-_SLACK = 0.02
+_SLACK, _LOWEST_PASS = 0.02, 0.1
 _CLEAR = 0.25  # a probability this near 0 or 1 speaks clearly against the class map
-_DISSENT = 0.005  # the share of such pixels up to which the class map's own outlines stand
+_EMPHASIS = 8
+_DISSENT = 0.1  # the share of differing pixels up to which the class map's own outlines stand
 _FINEST = 3  # in the network's pixels
 _FILLED = 0.9  # the share of a hole that must lie in one object
 _FEWEST_PIXELS = 5
@@ -105,7 +106,7 @@ def decode(
     """
     ground = (maps.inside > _POSSIBLE) | mask
     basins = Basins(ground, steps, maps.depth)
-    leaders = basins.merged(_saddle(split, is_stack=len(mask) > 1), _SLACK)
+    leaders = basins.merged(_saddle(split, is_stack=len(mask) > 1), _SLACK, _LOWEST_PASS)
     where, members = np.flatnonzero(ground), leaders[basins.members]
     depths = maps.depth.reshape(-1)[where]
     objects = Objects(mask.shape, where, members, depths, basins.peaks)
@@ -133,11 +134,11 @@ def outlined(
     level = (objects.means(values) if level is None else level)[objects.owners]
     seen, marked = values > np.maximum(_EDGE * level, _POSSIBLE), objects.at(mask)
     if refine:
-        most = _DISSENT * np.count_nonzero(seen)
-        missed = np.count_nonzero(~marked & (values > (1 - _CLEAR) * level) & seen)
+        # Where the network is sure, it counts several times.
+        say = 1 + _EMPHASIS * ((values < _CLEAR * level) | (values > (1 - _CLEAR) * level))
+        room = _DISSENT * np.count_nonzero(seen) - say[seen & ~marked].sum()
         # What is too thin for the network to see has no say.
-        wide = objects.at(opened(mask, _FINEST / scale)) if missed <= most else marked
-        if missed + np.count_nonzero(wide & (values < _CLEAR * level)) > most:
+        if room < 0 or say[objects.at(opened(mask, _FINEST / scale)) & ~seen].sum() > room:
             return seen
     return marked | _holes(objects, mask, seen) if fill else marked
 

@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 from chromacell.cells.masks import Mask, among
 from chromacell.cells.segment.network.targets import inner_distance, inscribed_radii
 from chromacell.cells.segment.objects import Maps, Objects, decode
-from chromacell.cells.segment.population import Images, Population, Window
+from chromacell.cells.segment.pieces import LARGEST, joined
+from chromacell.cells.segment.population import USUAL_AREA, Images, Population, Window
 from chromacell.cells.segment.search import Search
 from chromacell.threads import map_threads
 
@@ -89,12 +90,12 @@ def probe(population: Population, images: Images, budget: int = _BUDGET) -> list
 
 def look(search: Search, plane: Window) -> Probe:
     maps, mask = search.maps(plane), among(plane.classes, search.population.values)
-    return Probe(
-        search,
-        plane,
-        maps,
-        decode(maps, mask, np.ones(3), 0.5, plane.pixels is not None, search.scale),
-    )
+    population, steps = search.population, np.ones(3)
+    objects = decode(maps, mask, steps, 0.5, plane.pixels is not None, search.scale)
+    if population.cytoplasm:  # or its lobes would set the size
+        has_nucleus = objects.sums(among(objects.at(plane.classes), population.kinds)) > 0
+        objects = joined(objects, has_nucleus, LARGEST * USUAL_AREA * population.radius**2, steps)
+    return Probe(search, plane, maps, objects)
 
 
 def fullest_planes(image: Sequence[Window], values: tuple[int, ...]) -> Iterator[Window]:

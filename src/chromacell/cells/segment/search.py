@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from chromacell.cells.masks import among
 from chromacell.cells.segment.edges import sharpened
-from chromacell.cells.segment.network.inputs import CELL_RADIUS, MASK, OBJECT_RADIUS, network_input
+from chromacell.cells.segment.network.inputs import CELL_RADIUS, OBJECT_RADIUS, network_input
 from chromacell.cells.segment.network.layers import Floats
 from chromacell.cells.segment.network.mixes import Mixes, fit_mixes, sample_colors
 from chromacell.cells.segment.network.run import run_network, run_on_stack
@@ -82,8 +82,8 @@ class Search:
         if not sharp or window.pixels is None:
             return Maps(back(INSIDE), back(DEPTH), back(NUCLEUS))
         planes = [
-            sharpened(each, mask, pixels, self.mixes, zoom)
-            for each, mask, pixels in zip(answers, inputs[..., MASK], window.pixels, strict=True)
+            sharpened(each, seen, pixels, self.mixes, zoom)
+            for each, seen, pixels in zip(answers, inputs, window.pixels, strict=True)
         ]
         inside, nucleus = map(np.stack, zip(*planes, strict=True))
         return Maps(inside, back(DEPTH), nucleus)

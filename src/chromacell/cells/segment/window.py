@@ -7,16 +7,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from chromacell.cells.masks import Labels, among, around
-from chromacell.cells.segment.choice import choose
-from chromacell.cells.segment.nuclei import lobes_joined, nuclei_within, one_nucleus_each
+from chromacell.cells.segment.choice import LEAST_PEAK, choose
+from chromacell.cells.segment.nuclei import nuclei_within, one_nucleus_each
 from chromacell.cells.segment.objects import Objects, decode
+from chromacell.cells.segment.pieces import LARGEST, joined
 from chromacell.cells.segment.population import Population, Window
 from chromacell.cells.segment.search import Search
 from chromacell.cells.settings import CellSettings
 
 _MARGIN = 21  # in the network's pixels: how far beyond the class map an object may reach
 _WHOLE_NUCLEUS, _LEAST_NUCLEUS = 0.4, 0.05  # of a typical one
-_LARGE_CELL = 1.4
+_SPLITS, _MOST_JOINED = (0, 0.5, 1), (2, LARGEST, 0.5)  # in typical areas
 
 
 def segment(
@@ -53,16 +54,19 @@ def _cells(
     if taken.any():
         is_free = ~objects.at(taken)
         objects = objects.trimmed(is_free).subset(objects.means(is_free) > 0.5)
+    area = min(population.usual(kind)[1] for kind in population.kinds)
+    most = area * float(np.interp(settings.split, _SPLITS, _MOST_JOINED))
     if not population.cytoplasm:
+        if len(mask) == 1:  # a coarse z step hides waists
+            objects = joined(objects, objects.peaks >= LEAST_PEAK, most, steps)
         keep, kinds = choose(objects, window, search, settings.min_size, refine)
         cells = objects.subset(keep)
         return cells, kinds[keep][cells.owners]
 
-    area = min(population.usual(kind)[1] for kind in population.kinds)
     usual = population.nuclear_share * area
     is_nucleus = nuclei_within(objects, maps, window, search, refine)
     if population.has_lobes:
-        objects = lobes_joined(objects, is_nucleus, _LARGE_CELL * area, steps)
+        objects = joined(objects, objects.sums(is_nucleus) > 0, most, steps)
     else:
         objects = one_nucleus_each(objects, is_nucleus, _WHOLE_NUCLEUS * usual, steps)
     keep, kinds = choose(objects, window, search, settings.min_size, refine)

@@ -18,7 +18,7 @@ from chromacell.threads import map_threads, serial_blas
 _TILE, _HALO = 44, 2
 _COST_OF_A_CALL = 10
 # Side views cost the most, and need only tell where one object lies on another.
-_SIDE_ZOOM, _SECTION_STEP = 0.7, 3
+_SIDE_ZOOM, _SECTION_STEP = 0.85, 4
 
 
 def run_network(weights: Weights, inputs: Floats) -> Floats:

@@ -20,7 +20,7 @@ That of lying between two objects is never used, but learning it teaches where o
 STRIDE = 16
 """The sides of its input are multiples of this."""
 
-_WIDTHS = 32, 48, 72, 96
+_WIDTHS = 32, 48, 64, 96
 
 
 def _level(depth: int) -> Chain:
@@ -34,7 +34,9 @@ def _level(depth: int) -> Chain:
     inner = _WIDTHS[depth + 1]
     down = Shuffle(up=False), Conv(f"shrink{depth}", 4 * width, inner, size=1)
     up = Conv(f"grow{depth}", inner, 4 * width, size=1), Shuffle(up=True)
-    return Chain((block("down", 1), Chain((*down, _level(depth + 1), *up), True), block("up", 1)))
+    # The finest level costs the most, and the stem has already looked around there.
+    before = (block("down", 1),) if depth else ()
+    return Chain((*before, Chain((*down, _level(depth + 1), *up), True), block("up", 1)))
 
 
 UNET = Chain(
