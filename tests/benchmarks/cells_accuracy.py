@@ -37,7 +37,9 @@ def nuclear_share_error(labels, classes, truth):
 
 def our_blood(images, annotations, others, seed):
     model = cc.train(images, annotations, seed=seed)
-    found = [cc.find_cells(model.predict(image), 3, 2, image=image) for image in others]
+    found = [
+        cc.find_cells(model.predict(image), 3, 2, image=image, model=model) for image in others
+    ]
     return [(cells.labels, cells.classes) for cells in found]
 
 
@@ -55,8 +57,8 @@ def blood_scores(method, pairs, seed):
 
 
 def our_nuclei(image, annotation, seed):
-    classes = cc.train([image], [annotation], seed=seed).predict(image)
-    return cc.find_cells(classes, 2, image=image).labels
+    model = cc.train([image], [annotation], seed=seed)
+    return cc.find_cells(model.predict(image), 2, image=image, model=model).labels
 
 
 def forest_nuclei(image, annotation, seed):
