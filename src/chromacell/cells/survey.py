@@ -20,7 +20,7 @@ _BOX_3D = (64, 256, 256)
 _MAX_VOXELS = 2**24
 _MIN_BOXES = 6
 _ENOUGH_PIXELS = 200_000
-_REACH_2D, _REACH_3D = 5, 4  # in radii
+_REACH_2D, _REACH_3D = 7.5, 4  # in radii
 _COMPARED_SAMPLES = 12
 
 

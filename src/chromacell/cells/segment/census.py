@@ -17,7 +17,7 @@ from chromacell.cells.setup import CellSetup
 _ALIKE = 2.2  # the ratio of radii up to which objects are found in one pass
 _CELL_PER_NUCLEUS = 2.2
 _SECOND_LOOK = 1.7
-_DRAWN_PIXELS = 1_200_000  # of the network's
+_DRAWN_PIXELS = 700_000  # of the network's
 _FEWEST_STROKES, _ODD_SHARE = 2, 0.2
 _DIFFERENT, _MOST_DIFFERENT = 1.5, 2.6
 _FEWEST_OBJECTS = 8

@@ -76,7 +76,9 @@ def choose(
     # The surer the network is of an object, the smaller it may be.
     doubt = (peaks - _TOLERANCE - objects.peaks) / _DOUBT
     least = min_size * areas * np.exp(doubt if refine else doubt.clip(max=0))
-    keep &= (objects.areas() >= least) & (objects.peaks >= np.maximum(LEAST_PEAK, peaks / 2) * refine)
+    keep &= (objects.areas() >= least) & (
+        objects.peaks >= np.maximum(LEAST_PEAK, peaks / 2) * refine
+    )
     drawn, values = drawn_kinds(objects, window, population), np.array(population.kinds)[kinds]
     return np.where(drawn < 0, keep, drawn > 0), np.where(drawn > 0, drawn, values).astype(np.uint8)
 

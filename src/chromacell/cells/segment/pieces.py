@@ -11,13 +11,14 @@ from chromacell.cells.segment.objects import Objects
 LARGEST = 1.35
 """The area, in typical ones, up to which pieces are joined."""
 
+_LARGEST_PIECE = 0.8
 _NO_WAIST, _SLACK = 0.9, 0.5  # a share of the narrower piece's radius, and pixels
 
 
 def joined(objects: Objects, may_join: Mask, most: float, steps: NDArray[np.float64]) -> Objects:
     """Join objects with no waist between them, if together they cover at most `most` pixels."""
     areas = objects.areas()
-    pieces = objects.trimmed((may_join & (areas < most))[objects.owners])
+    pieces = objects.trimmed((may_join & (areas < _LARGEST_PIECE * most))[objects.owners])
     clumps = np.zeros(len(areas), np.intp)
     clumps[pieces.owners] = pieces.at(components(pieces.painted(True)))
     pieces = pieces.trimmed((np.bincount(clumps)[clumps] > 1)[pieces.owners])

@@ -36,7 +36,7 @@ def lesson_of(example: Example, hidden: NDArray[np.bool_]) -> Lesson:
     search, window = example.search, example.window
     population, zoom, inputs = search.population, search.zoom(window), search.inputs(window)[0]
     old = run_network(population.weights, inputs)
-    targets = np.dstack([old, np.zeros_like(old[..., 0])])
+    targets = np.dstack([old[..., :SEAM], np.zeros_like(old[..., 0])])
     weight = _OLD_CELLS + _OLD_BACKGROUND * (old[..., DEPTH] < _LEAST_DEPTH / 2)
 
     drawn = np.zeros_like(window.classes)

@@ -33,4 +33,4 @@ def compressed(mix: Any) -> Floats:
     On this scale, the rim of a pale object counts for as much as the grain of a dark one.
     """
     size = np.minimum(2 * np.abs(mix), 1000)
-    return np.copysign(cv2.log(size + np.sqrt(size * size + 1)), mix)
+    return np.copysign(np.log(size + np.sqrt(size * size + 1)), mix)

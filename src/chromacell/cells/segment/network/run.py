@@ -7,15 +7,14 @@ from typing import Any
 import cv2
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import expit
 
 from chromacell.cells.segment.network.inputs import MASK
 from chromacell.cells.segment.network.layers import Floats, Weights
-from chromacell.cells.segment.network.unet import DEPTH, SEAM, STRIDE, UNET
+from chromacell.cells.segment.network.unet import DEPTH, N_OUTPUTS, SEAM, STRIDE, UNET
 from chromacell.threads import map_threads, serial_blas
 
 # In strides. Tiles bound the memory, which is about 200 bytes a pixel.
-_TILE, _HALO = 44, 2
+_TILE, _HALO = (40, 80), 2
 _COST_OF_A_CALL = 10
 # Side views cost the most, and need only tell where one object lies on another.
 _SIDE_ZOOM, _SECTION_STEP = 0.85, 4
@@ -23,12 +22,12 @@ _SIDE_ZOOM, _SECTION_STEP = 0.85, 4
 
 def run_network(weights: Weights, inputs: Floats) -> Floats:
     """Give the (y, x, output) probabilities for an input whose sides are whole strides."""
-    answers = np.zeros((*inputs.shape[:2], SEAM), np.float32)
+    answers = np.zeros((*inputs.shape[:2], N_OUTPUTS), np.float32)
 
     def run(boxes: tuple[Any, Any]) -> None:
         core, window = (np.multiply(box, STRIDE) for box in boxes)
         logits = UNET(weights, inputs[None, *map(slice, *window)], None)[0]
-        answers[*map(slice, *core)] = expit(logits[*map(slice, *(core - window[0])), :SEAM])
+        answers[*map(slice, *core)] = _logistic(logits[*map(slice, *(core - window[0]))])
 
     with serial_blas():
         for tiles in _tiles(inputs[..., MASK]):
@@ -53,7 +52,9 @@ def run_on_stack(weights: Weights, inputs: Floats, plane_step: float, zoom: floa
             section = cv2.resize(np.ascontiguousarray(volume[index]), size)
             rims = [(0, -side % STRIDE) for side in size[::-1]]
             found = run_network(weights, np.pad(section, [*rims, (0, 0)], "symmetric"))
-            result[index] = _resized(_resized(found[: size[1], : size[0]], 0, height), 1, width)
+            result[index] = _resized(
+                _resized(found[: size[1], : size[0], :SEAM], 0, height), 1, width
+            )
 
         for _ in map_threads(run, range(len(volume))):
             pass
@@ -74,6 +75,11 @@ def run_on_stack(weights: Weights, inputs: Floats, plane_step: float, zoom: floa
     # A seam may show in one direction only, which a mean would hide.
     total[..., DEPTH] = np.cbrt(product)
     return total
+
+
+def _logistic(logits: Floats) -> Floats:
+    """Several times as fast as SciPy's."""
+    return np.asarray(0.5 + 0.5 * np.tanh(0.5 * logits))
 
 
 def _resized(volume: Floats, axis: int, length: int) -> Floats:
@@ -100,8 +106,8 @@ def _tiles(mask: Floats) -> Iterator[list[tuple[NDArray[Any], NDArray[Any]]]]:
     for left, top, width, height in boxes:
         start, stop = np.array([top, left]), np.array([top + height, left + width])
         ys, xs = (
-            np.linspace(a, b, math.ceil((b - a) / _TILE) + 1).astype(int)
-            for a, b in zip(start, stop, strict=True)
+            np.linspace(a, b, math.ceil((b - a) / side) + 1).astype(int)
+            for a, b, side in zip(start, stop, _TILE, strict=True)
         )
         cores = [
             np.array([(ys[i], xs[j]), (ys[i + 1], xs[j + 1])])
