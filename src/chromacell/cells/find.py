@@ -16,6 +16,7 @@ from chromacell.cells.survey import Survey
 from chromacell.image import Array, Image, ImageLike
 from chromacell.model.predictor import Predictor
 from chromacell.steps import finish
+from chromacell.threads import serial_blas
 
 if TYPE_CHECKING:
     from chromacell.model.model import Model
@@ -66,7 +67,8 @@ def find_cells(
     scene = Scene(
         classes, setup, image=image, model=model, confidence=confidence, unfamiliar=unfamiliar
     )
-    return finish(finding_cells(scene))
+    with serial_blas():  # once, and not at each pass of the network
+        return finish(finding_cells(scene))
 
 
 def finding_cells(scene: Scene) -> Generator[float, None, Cells]:

@@ -20,6 +20,7 @@ from chromacell.cells.segment.objects import Maps
 from chromacell.cells.segment.population import Population, Window
 
 _MOST_SCALE = 3.0
+_SHRUNK = 0.9
 _PLANE_STEPS = 0.5, 12.0
 
 
@@ -66,7 +67,7 @@ class Search:
         return np.stack(planes)
 
     def maps(self, window: Window, sharp: bool = False) -> Maps:
-        """Run the network. If `sharp`, whole cells then get their edges from the image."""
+        """Run the network. If `sharp`, whole cells that it saw shrunk get the image's edges."""
         inputs, zoom = self.inputs(window), self.zoom(window)
         if len(inputs) > 1:
             step, rest = self.plane_step * zoom.scale, self.scale / zoom.scale
@@ -79,7 +80,7 @@ class Search:
 
         if not self.population.cytoplasm:
             return Maps(back(INSIDE), back(DEPTH))
-        if not sharp or window.pixels is None:
+        if not sharp or window.pixels is None or self.scale > _SHRUNK:
             return Maps(back(INSIDE), back(DEPTH), back(NUCLEUS))
         planes = [
             sharpened(each, seen, pixels, self.mixes, zoom)
