@@ -101,8 +101,9 @@ def works_or_is_refused(path):
         model = cc.load_model(path)
     except cc.InputError as error:
         return str(path) in str(error)
-    classes = model.predict(PICTURE)
-    return set(classes.flat) <= set(model.class_names) and model.recolor(PICTURE).shape == (9, 9, 3)
+    picture = PICTURE[..., 0] if model.recipe.n_channels == 1 else PICTURE
+    is_classified = set(model.predict(picture).flat) <= set(model.class_names)
+    return is_classified and model.recolor(picture).shape == picture.shape
 
 
 def test_everything_comes_back(model, tmp_path):
