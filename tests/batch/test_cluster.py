@@ -3,6 +3,7 @@ import sys
 import threading
 from contextlib import closing
 
+import numpy as np
 import pytest
 import tifffile
 
@@ -11,6 +12,7 @@ from chromacell.batch.run import make_job, segmenting
 from chromacell.batch.work import cluster, task
 from tests import scenes
 from tests.batch.drawn import film, write_film
+from tests.cells.test_stored import TAUGHT
 
 distributed = pytest.importorskip("distributed")
 
@@ -67,6 +69,17 @@ def test_a_cluster_gives_the_same_tracks(scheduler, tmp_path, out, monkeypatch, 
     scheduler.scale(1)
     cc.segment_files(path, model, out, track=True, scheduler=scheduler.scheduler_address)
     assert len(cc.read_table(out / "tracks.csv")) > 5
+    scenes.assert_same_results(out, tmp_path / "threads")
+
+
+def test_a_cluster_uses_the_weights_that_outlines_taught(scheduler, workers, tmp_path, out):
+    model = cc.load_model(TAUGHT)
+    with np.load(TAUGHT.with_suffix(".npz")) as kept:
+        tifffile.imwrite(path := tmp_path / "a.tif", kept["image"])
+        count = kept["labels"].max()
+    cc.segment_files(path, model, tmp_path / "threads")
+    results = cc.segment_files(path, model, out, scheduler=scheduler.scheduler_address)
+    assert results.images[0].cells == count
     scenes.assert_same_results(out, tmp_path / "threads")
 
 
