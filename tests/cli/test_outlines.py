@@ -13,8 +13,7 @@ ROLES = "--nucleus positive --nucleus negative"
 
 
 @pytest.fixture
-def masks(chromacell, tmp_path, monkeypatch):
-    monkeypatch.setattr("chromacell.cells.teach.learn._STEPS", 6)
+def masks(chromacell, tmp_path, brief_learning):
     (tmp_path / "masks").mkdir()
     truths = [label(scenes.painted(seed)[1] > 1).astype(np.uint16) for seed in (0, 1)]
     for name, truth in zip("ab", truths, strict=True):

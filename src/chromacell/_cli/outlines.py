@@ -99,7 +99,7 @@ def _score(model: Model, image: Image, truth: Outlined) -> CellScore:
 
 def _around_regions(image: Image, truth: Outlined) -> Box:
     corners = [shape.outline()[:, 2:] for shape in truth.regions if not shape.is_excluded]
-    if not corners or not isinstance(truth.cells, list):
+    if not corners:
         return image.volume()
     points, (depth, *sides) = np.concatenate(corners), image.volume_shape
     start, stop = points.min(axis=0) - _MARGIN, points.max(axis=0) + _MARGIN

@@ -8,10 +8,10 @@ import numpy as np
 from chromacell.cells.completion import without_spots
 from chromacell.cells.masks import among, background_class
 from chromacell.cells.scene import Scene, View, make_box
-from chromacell.cells.segment.census import resized, take_census
-from chromacell.cells.segment.learned import learned_populations
 from chromacell.cells.segment.population import NO_MARKS, Marks, Population, Window
 from chromacell.cells.segment.search import Search
+from chromacell.cells.segment.sizing.census import resized, take_census
+from chromacell.cells.segment.sizing.learned import learned_populations
 from chromacell.model.rescaling import zoom_factor
 from chromacell.model.tiles import tile_boxes
 

@@ -12,7 +12,7 @@ from chromacell.cells.segment.network.mixes import fit_mixes, sample_colors
 from chromacell.cells.segment.network.targets import inner_distance, inscribed_radii, target_maps
 from chromacell.cells.segment.network.unet import SEAM
 from chromacell.cells.segment.network.zoom import Zoom
-from chromacell.cells.segment.size import typical_radius
+from chromacell.cells.segment.sizing.size import typical_radius
 from chromacell.synthetic.fields import optics
 from chromacell.synthetic.fields.cultures import draw_cells, draw_microbes, draw_nuclei
 from chromacell.synthetic.fields.diagrams import draw_diagram

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from chromacell.cells.masks import opened
 from chromacell.cells.measure.sampling import thumbnail
 from chromacell.cells.measure.stains import find_white
 from chromacell.image import ImageLike, as_image
@@ -73,8 +74,7 @@ def _colours_under(pixels: NDArray[Any], level: float) -> NDArray[np.uint8]:
 
 
 def _opened(mask: NDArray[np.bool_], width: float) -> NDArray[np.bool_]:
-    square = np.ones((2 * int(width / 2) + 1,) * 2, np.uint8)
-    return cv2.morphologyEx(mask.astype(np.uint8), cv2.MORPH_OPEN, square) > 0
+    return opened(mask[None], width)[0]
 
 
 def _closed(mask: NDArray[np.bool_], width: float) -> NDArray[np.bool_]:

@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from chromacell.cells.masks import Mask, opened
 from chromacell.cells.segment.network.inputs import IMAGE, MASK
 from chromacell.cells.segment.network.layers import Floats
 from chromacell.cells.segment.network.mixes import Mixes
@@ -46,8 +47,8 @@ def sharpened(
     return maps
 
 
-def _own_colors(answers: Floats, colors: Floats) -> Floats:
-    """Give 0 where a cell's rim has a colour of its surroundings, as a touching red cell has."""
+def _own_colors(answers: Floats, colors: Floats) -> Mask:
+    """Give False where a rim has a colour of its surroundings, as a touching red cell has."""
     bins = (colors * (1 / _BIN) + _BINS / 3).clip(0, _BINS - 1).astype(np.intp)
     codes = (bins[..., 0] * _BINS + bins[..., 1]) * _BINS + bins[..., 2]
     depth, is_around = answers[..., DEPTH], answers[..., INSIDE] < _CLEAR
@@ -57,9 +58,7 @@ def _own_colors(answers: Floats, colors: Floats) -> Floats:
     )
     is_foreign = (others > _OUTVOTED * own) & (depth < _RIM) & ~is_around
     is_foreign &= colors[..., 1] > _STAINED  # a thin rim may well look like the background
-    return 1 - cv2.morphologyEx(is_foreign.view(np.uint8), cv2.MORPH_OPEN, np.ones((3, 3))).astype(
-        np.float32
-    )
+    return ~opened(is_foreign[None], 3)[0]
 
 
 def _sharpened(

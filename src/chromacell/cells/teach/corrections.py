@@ -83,10 +83,8 @@ def cells_to_correct(cells: Cells, count: int = 10, done: Iterable[int] = ()) ->
     table = cells.table
     is_open = ~(table["label"].isin(list(done)) | (table["on_border"] & (not cells.scene.is_3d)))
     doubt = np.where(is_open, cell_doubt(table), -1)
-    places = table.filter(regex="^(time|[zyx]_px)$").to_numpy(float)
-    places = places * [
-        1e6 if name == "time" else 1 for name in table.filter(regex="^(time|[zyx]_px)$")
-    ]
+    where = table.filter(regex="^(time|[zyx]_px)$")
+    places = where.to_numpy(float) * [1e6 if name == "time" else 1 for name in where]
     widths = table.filter(regex="^diameter_").to_numpy(float)[:, 0] / cells.scene.voxel[2]
     chosen: list[int] = []
     while len(chosen) < count and (doubt >= 0).any():

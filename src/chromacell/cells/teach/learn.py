@@ -9,15 +9,15 @@ import cv2
 import numpy as np
 
 from chromacell.cells.masks import Labels, among
-from chromacell.cells.segment.census import take_census
-from chromacell.cells.segment.learned import drawn_windows, learned_populations, patch_window
 from chromacell.cells.segment.network.descent import backpropagate, descend, random_crop
 from chromacell.cells.segment.network.layers import Floats, Weights
 from chromacell.cells.segment.network.targets import inner_distance, inscribed_radii
 from chromacell.cells.segment.network.unet import shipped_weights
 from chromacell.cells.segment.population import Population, Window
 from chromacell.cells.segment.search import Search
-from chromacell.cells.segment.size import typical_radius
+from chromacell.cells.segment.sizing.census import take_census
+from chromacell.cells.segment.sizing.learned import drawn_windows, learned_populations, patch_window
+from chromacell.cells.segment.sizing.size import typical_radius
 from chromacell.cells.segment.window import segment
 from chromacell.cells.setup import CellSetup, ClassChoice
 from chromacell.cells.teach.lessons import Example, lesson_of

@@ -10,7 +10,6 @@ from pathlib import Path
 from chromacell.io.errors import PathLike, RefusedError, naming, reading, require_content
 from chromacell.io.formats.detect import file_state, stored_scenes
 from chromacell.io.formats.stored import StoredScene
-from chromacell.io.images.source import ImageSource
 
 _SCENES_SHOWN = 12
 
@@ -84,11 +83,6 @@ def find_scene(path: Path, wanted: int | str | None) -> StoredScene:
     """Give a scene by its name or its index, or else the only one that the file holds."""
     with naming(path):
         return _dataset(path.absolute(), wanted).scene(path.absolute(), wanted)
-
-
-def scene_index(source: ImageSource) -> int | None:
-    names = [] if source.scene is None else list(_dataset(source.path, source.scene).scenes)
-    return names.index(source.scene) if source.scene in names else None
 
 
 def _dataset(path: Path, wanted: int | str | None) -> Dataset:

@@ -7,8 +7,8 @@ import numpy as np
 from chromacell.cells.segment.choice import drawn_kinds, looks, voted_kinds
 from chromacell.cells.segment.nuclei import nuclei_within, nucleus_pieces
 from chromacell.cells.segment.population import UNWANTED, Examples, Population
-from chromacell.cells.segment.probes import Probe
-from chromacell.cells.segment.size import weighted_quantile
+from chromacell.cells.segment.sizing.probes import Probe
+from chromacell.cells.segment.sizing.size import weighted_quantile
 
 _FEWEST_DRAWN, _FEWEST_CELLS = 4, 8
 _LOBE_SHARE, _LOBED_CELLS = 0.15, 0.2

@@ -9,9 +9,9 @@ import cv2
 import numpy as np
 
 from chromacell.cells.completion import without_spots
-from chromacell.cells.segment.census import take_census
 from chromacell.cells.segment.network.unet import checked_weights
 from chromacell.cells.segment.population import NO_MARKS, Marks, Population, Window
+from chromacell.cells.segment.sizing.census import take_census
 from chromacell.cells.setup import CellSetup
 from chromacell.image import Image
 from chromacell.model.data import ModelData

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from chromacell.cells.masks import among
-from chromacell.cells.segment.describe import described
 from chromacell.cells.segment.network.targets import inner_distance
 from chromacell.cells.segment.population import Images, Marks, Population, Window
-from chromacell.cells.segment.probes import Probe, probe
-from chromacell.cells.segment.size import rough_radius, settle, typical_radius
+from chromacell.cells.segment.sizing.describe import described
+from chromacell.cells.segment.sizing.probes import Probe, probe
+from chromacell.cells.segment.sizing.size import rough_radius, settle, typical_radius
 from chromacell.cells.setup import CellSetup
 
 _ALIKE = 2.2  # the ratio of radii up to which objects are found in one pass

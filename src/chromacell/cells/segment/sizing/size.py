@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from chromacell.cells.masks import among, enclosed
 from chromacell.cells.segment.network.targets import inscribed_radii
 from chromacell.cells.segment.population import Images, Population
-from chromacell.cells.segment.probes import Probe, fullest_planes, probe
+from chromacell.cells.segment.sizing.probes import Probe, fullest_planes, probe
 
 _RADII = 1.5, 500.0
 _ROUNDS, _SETTLED = 4, 1.25
